@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "engine/backend.h"
+#include "engine/mesh.h"
+#include "packet/packet.h"
+#include "packet/scene.h"
+
+namespace earshot {
+
+inline constexpr std::size_t kMaxListeners = 256;
+inline constexpr std::size_t kMaxSources = 4096;
+inline constexpr std::size_t kMaxInstances = 65'536;
+inline constexpr double kMaxPositionMetres = 1e7;
+
+struct WorldOptions {
+  TraceSettings trace;
+  Backend backend = Backend::kEmbree;
+  // What one world may allocate on a GPU. Going past it counts as a device fault.
+  std::size_t device_budget_bytes = std::size_t{8} << 30;
+};
+
+struct StageTime {
+  std::string_view name;  // From a small fixed set; points to static storage.
+  double seconds = 0;
+};
+
+struct UpdateStats {
+  std::vector<StageTime> stages;
+  std::size_t patch_count = 0;  // Size of the visibility cache.
+  // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
+  // the update's packets are complete.
+  std::string device_fault;
+};
+
+// One match: geometry and poses in, a packet per listener out.
+//
+// Not thread-safe; different worlds may be used at once. Setters are cheap and take effect at the
+// next Update(). One that fails changes nothing: InvalidArgument names the id and the field,
+// NotFound the unknown id, and ResourceExhausted the limit.
+class World {
+ public:
+  static absl::StatusOr<std::unique_ptr<World>> Create(const WorldOptions& options);
+
+  ~World();
+
+  // Each Set adds or replaces.
+  absl::Status SetInstance(InstanceId id, std::shared_ptr<const Mesh> mesh,
+                           const Transform& transform = {});
+  absl::Status RemoveInstance(InstanceId id);
+  absl::Status SetMaterials(MaterialTable materials);
+  absl::Status SetAtmosphere(const Atmosphere& atmosphere);
+  absl::Status SetSource(const Source& source);
+  absl::Status RemoveSource(SourceId id);
+  absl::Status SetListener(const Listener& listener);
+  absl::Status RemoveListener(ListenerId id);
+
+  // Traces every pair, on the calling thread's TBB arena, and blocks until done. The first update
+  // after a change of geometry or materials also refills the visibility cache, which takes a second
+  // or so on a whole level. On the CPU, equal calls give equal bits at any thread count. Fails
+  // with ResourceExhausted if memory runs out; the world stays usable.
+  absl::Status Update();
+
+  // The last update's results, in order of listener id. Valid until the next Update().
+  [[nodiscard]] std::span<const Packet> packets() const;
+  [[nodiscard]] const UpdateStats& stats() const;
+
+  // One entry for each of the sources in that listener's last packet, in the same order. Fails
+  // with NotFound if the listener was not in the last update.
+  [[nodiscard]] absl::StatusOr<std::vector<RoomMetrics>> Metrics(ListenerId listener) const;
+
+ private:
+  struct State;
+
+  explicit World(const WorldOptions& options);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace earshot

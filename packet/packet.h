@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+// What one listener hears now, as plain types. Metres, seconds, right-handed, +Y up.
+//
+// Gains are energy ratios relative to the source at 1 m in free field: 10 log10 gives decibels and
+// the square root gives an amplitude. They do not include the source's own level.
+namespace earshot {
+
+inline constexpr int kBandCount = 8;
+using BandValues = std::array<float, kBandCount>;
+inline constexpr std::array<int, kBandCount> kBandCentresHz = {63,   125,  250,  500,
+                                                               1000, 2000, 4000, 8000};
+
+// The most reflected paths that a pair can be asked to carry.
+inline constexpr int kMaxTaps = 32;
+inline constexpr float kMinDecaySeconds = 0.05f;
+inline constexpr float kMaxDecaySeconds = 30.0f;
+
+using SourceId = std::uint64_t;
+using ListenerId = std::uint64_t;
+
+// World space, pointing from the listener to where the sound comes from.
+using Direction = std::array<float, 3>;
+
+enum class PathKind : std::uint8_t { kDirect, kTransmitted, kDiffracted, kReflected };
+
+struct Path {
+  // Unique within a pair, and the same from packet to packet while the path lasts, so a renderer
+  // can glide its delay. The direct path's id is 0.
+  std::uint32_t id = 0;
+  PathKind kind = PathKind::kDirect;
+  float delay_s = 0;      // From emission to arrival.
+  Direction direction{};  // Unit length; zero when the source is at the listener.
+  BandValues energy{};
+};
+
+// All the reflected energy that the paths do not carry.
+struct LateReverb {
+  float onset_s = 0;      // From emission to the start of the tail.
+  BandValues energy{};    // Of the whole tail.
+  BandValues decay_s{};   // Time to fall by 60 dB, from kMinDecaySeconds to kMaxDecaySeconds.
+  Direction direction{};  // Energy-weighted mean: length 1 from one point, 0 from all round.
+};
+
+struct HeardSource {
+  SourceId id = 0;
+  std::uint32_t first_path = 0;  // Into Packet::paths.
+  std::uint32_t path_count = 0;
+  bool has_late = false;
+  LateReverb late;
+};
+
+// Complete in itself: a source that is not listed is inaudible.
+struct Packet {
+  ListenerId listener = 0;
+  std::uint64_t update = 0;          // Counts the world's updates from 1.
+  std::vector<HeardSource> sources;  // In order of id.
+  std::vector<Path> paths;           // Each source's run is in order of delay.
+
+  [[nodiscard]] std::span<const Path> PathsOf(const HeardSource& source) const {
+    return std::span(paths).subspan(source.first_path, source.path_count);
+  }
+};
+
+// ISO 3382 figures of one pair's traced response, direct sound included. NaN where the response
+// does not define one, such as the decay time of a lone direct path.
+struct RoomMetrics {
+  BandValues t20_s{};
+  BandValues t30_s{};
+  BandValues edt_s{};
+  BandValues c80_db{};
+};
+
+}  // namespace earshot
