@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "packet/packet.h"
+
+namespace earshot {
+
+enum class OutputLayout : std::uint8_t {
+  kBinaural,  // Left and right ear, for headphones.
+  kStereo,    // Left and right loudspeaker.
+  kMono,      // The pressure at the listener's position.
+};
+
+struct RendererOptions {
+  int sample_rate_hz = 48'000;  // 8,000 to 192,000.
+  OutputLayout layout = OutputLayout::kBinaural;
+  int voice_count = 64;  // 1 to 4,096. Idle voices cost memory, and next to no time.
+  // Up to 60. Later paths are left out, and a later reverb starts at this time. Each voice's memory
+  // grows with it.
+  float max_delay_s = 2;
+  std::string sofa_path;  // The HRTF for kBinaural. Empty selects the one that libmysofa ships.
+};
+
+// World space. The vectors need not be of unit length, nor exactly at right angles.
+struct HeadOrientation {
+  Direction forward = {0, 0, -1};
+  Direction up = {0, 1, 0};
+};
+
+// What one voice plays during one call to Render.
+struct VoiceInput {
+  // Several voices may play one source. Giving a voice another source cuts off the old one's paths
+  // and starts clean; the reverb that it has already caused rings on.
+  SourceId source = 0;
+  std::span<const float> samples;  // Mono. Continued with silence if shorter than the block.
+};
+
+// Turns one listener's packets and the sources' dry sound into what that listener hears.
+//
+// A source 1 m away in free field has a gain of 1 in mono. In the other layouts the two channels'
+// energies add up to that: exactly in stereo, and averaged over directions in binaural.
+//
+// One control thread and one audio thread may use a renderer at the same time, or one thread may
+// play both parts. Calls for the audio thread never allocate, lock or wait.
+class Renderer {
+ public:
+  // Fails with InvalidArgument, naming the option, if one is out of range or the SOFA file cannot
+  // be used, and with NotFound if that file is missing.
+  static absl::StatusOr<std::unique_ptr<Renderer>> Create(const RendererOptions& options);
+
+  virtual ~Renderer() = default;
+
+  // Control thread. Keeps no reference to `packet`, and replaces any that Render has not yet picked
+  // up. A voice's first packet applies at once; it glides to later ones. Values that make no sense
+  // are clamped or left out. Until the first packet the output is silent.
+  virtual void SetPacket(const Packet& packet) = 0;
+
+  // Audio thread. Applies from the next call to Render. Ignored if it is not finite, or if the
+  // vectors are zero or parallel.
+  virtual void SetHeadOrientation(const HeadOrientation& head) = 0;
+
+  // Audio thread. Overwrites `output` with output.size() / channel_count() interleaved frames,
+  // which may be any number. `voices[i]` feeds voice i: voices past the end of the span get
+  // silence, and entries past `voice_count` are ignored.
+  virtual void Render(std::span<const VoiceInput> voices, std::span<float> output) = 0;
+
+  // The rest may be called from any thread.
+
+  [[nodiscard]] virtual int channel_count() const = 0;
+
+  // Input frame n, on a path with a delay of d frames, is output frame n + d + latency_frames().
+  [[nodiscard]] virtual int latency_frames() const = 0;
+
+  // How long the output goes on after the input ends while `packet` applies: until its last path
+  // has arrived and its longest reverb has fallen by 60 dB. Does not include the latency.
+  [[nodiscard]] virtual std::int64_t TailFrames(const Packet& packet) const = 0;
+};
+
+}  // namespace earshot
