@@ -1,0 +1,95 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "packet/packet.h"
+#include "packet/scene.h"
+#include "proto/api_types.h"
+
+// Talks to an Earshot server. Calls may block on the network, so none is for an audio thread.
+// Errors carry the server's status code and message. A stream that has failed stays failed.
+namespace earshot {
+
+// One listener's packets from a world. Only the newest unread one is kept. Thread-safe, and may
+// outlive its Connection.
+class ListenerStream {
+ public:
+  virtual ~ListenerStream() = default;
+
+  // Waits for a packet that has not been returned before. DeadlineExceeded only means none yet;
+  // NotFound means that the world or the listener is unknown, or has been removed.
+  virtual absl::StatusOr<Packet> Next(std::chrono::milliseconds timeout) = 0;
+};
+
+// A game server's stream: edits go up and every listener's packets come down. Thread-safe, and
+// may outlive its Connection. Destroying it leaves the world as it is, and may lose edits sent
+// since the last Sync().
+class WorldStream {
+ public:
+  virtual ~WorldStream() = default;
+
+  // Does not wait for the edits to be applied, and blocks only if the server is far behind.
+  virtual absl::Status Send(const WorldEdits& edits) = 0;
+
+  // Waits until all that was sent has been applied, and takes the refusals so far.
+  virtual absl::StatusOr<EditReport> Sync(std::chrono::milliseconds timeout) = 0;
+
+  // Takes the refusals so far without waiting.
+  virtual std::vector<absl::Status> TakeRefusals() = 0;
+
+  // Waits for at least one unread packet, and takes the newest of each listener that has one, in
+  // order of id. DeadlineExceeded only means none yet.
+  virtual absl::StatusOr<std::vector<Packet>> Next(std::chrono::milliseconds timeout) = 0;
+};
+
+struct DriveOptions {
+  // Turn off when every player has its own ListenerStream.
+  bool receive_packets = true;
+};
+
+struct StepResult {
+  EditReport report;
+  std::vector<Packet> packets;  // One for each listener, in order of id.
+};
+
+// One TCP connection to a server. Thread-safe.
+class Connection {
+ public:
+  // `address` is HOST:PORT. Fails with Unavailable, naming it, if no Earshot server answers.
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(
+      const std::string& address, std::chrono::milliseconds timeout = std::chrono::seconds(10));
+
+  ~Connection();
+
+  // Sends the mesh unless the server already has it, and waits until it is ready for use.
+  absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh);
+
+  // Returns the world's id. The world lasts until DeleteWorld(), whoever is connected.
+  absl::StatusOr<std::string> CreateWorld(const WorldConfig& config);
+  absl::Status DeleteWorld(const std::string& world);
+
+  // Both return at once. An unknown world or listener shows in the stream's first result.
+  std::unique_ptr<WorldStream> Drive(const std::string& world, const DriveOptions& options = {});
+  std::unique_ptr<ListenerStream> Listen(const std::string& world, ListenerId listener);
+
+  // Applies `edits` to a lock-step world and runs exactly one update. The packets are, bit for
+  // bit, those of an in-process World given the same calls.
+  absl::StatusOr<StepResult> Step(const std::string& world, const WorldEdits& edits);
+
+  // One entry for each of the sources in that listener's last packet, in the same order.
+  absl::StatusOr<std::vector<RoomMetrics>> Metrics(const std::string& world, ListenerId listener);
+
+ private:
+  struct State;
+
+  explicit Connection(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace earshot
