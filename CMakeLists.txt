@@ -31,6 +31,7 @@ find_package(TBB CONFIG REQUIRED)
 
 add_subdirectory(packet)
 add_subdirectory(engine)
+add_subdirectory(cli)
 
 if(EARSHOT_TESTS)
   enable_testing()

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "packet/scene.h"
+
+// Point files and tracks files; see docs/cli.md. Errors name the file, the line and the cause.
+namespace earshot {
+
+// One `x y z` a line, or a table whose header names those columns. Never empty.
+absl::StatusOr<std::vector<Position>> ReadPoints(const std::filesystem::path& path);
+
+// Where a point is at each update, oldest first. Never empty.
+using Track = std::vector<Position>;
+
+// Where `track` is `updates_left` updates before the last. Before its start, it waits there.
+const Position& PositionBeforeEnd(const Track& track, std::size_t updates_left);
+
+struct Tracks {
+  std::vector<Track> sources;
+  std::vector<Track> listeners;
+};
+
+// A track for each point, standing still.
+Tracks StandingTracks(const std::vector<Position>& sources, const std::vector<Position>& listeners);
+
+// Puts the positions that a tracks file gives in front of those in `tracks`.
+absl::StatusOr<Tracks> ReadTracks(const std::filesystem::path& path, Tracks tracks);
+
+}  // namespace earshot

@@ -1,0 +1,180 @@
+#include "cli/import/scene_file.h"
+
+#include <assimp/commonMetaData.h>
+#include <assimp/config.h>
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+
+#include <algorithm>
+#include <assimp/Importer.hpp>
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "cli/import/obj_text.h"
+#include "cli/import/text_file.h"
+
+namespace earshot {
+namespace {
+
+using Matrix = aiMatrix4x4t<double>;
+using Vector = aiVector3t<double>;
+
+double SurfaceArea(const aiMesh& mesh) {
+  double area = 0;
+  for (const aiFace& face : std::span(mesh.mFaces, mesh.mNumFaces)) {
+    const auto corner = [&](unsigned i) { return Vector(mesh.mVertices[face.mIndices[i]]); };
+    Vector normal;
+    for (unsigned i = 2; i < face.mNumIndices; ++i) {
+      normal += (corner(i - 1) - corner(0)) ^ (corner(i) - corner(0));
+    }
+    area += normal.Length() / 2;
+  }
+  return area;
+}
+
+// Assimp gives up on a polygon that crosses itself, and says so only in its log.
+absl::Status Triangulate(Assimp::Importer& importer) {
+  const std::span meshes(importer.GetScene()->mMeshes, importer.GetScene()->mNumMeshes);
+  std::vector<double> areas;
+  for (const aiMesh* mesh : meshes) areas.push_back(SurfaceArea(*mesh));
+  if (importer.ApplyPostProcessing(aiProcess_Triangulate) == nullptr) {
+    return absl::InvalidArgumentError(importer.GetErrorString());
+  }
+  for (std::size_t i = 0; i < meshes.size(); ++i) {
+    if (SurfaceArea(*meshes[i]) < 0.9999 * areas[i]) {
+      return absl::InvalidArgumentError(
+          "mesh " + Quoted(meshes[i]->mName.C_Str()) +
+          " has a polygon that cannot be split into triangles; export it triangulated");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The number under `key`, whichever type this release of Assimp stores it as.
+double MetadataNumber(const aiScene& scene, const std::string& key, double if_absent) {
+  if (std::int32_t value = 0; scene.mMetaData->Get(key, value)) return value;
+  if (float value = 0; scene.mMetaData->Get(key, value)) return value;
+  if (double value = 0; scene.mMetaData->Get(key, value)) return value;
+  return if_absent;
+}
+
+// Assimp puts most formats' units and axes in the root node. For FBX, whose root has no transform
+// of its own, only some releases do, so they are taken from the file's settings.
+Matrix RootTransform(const aiScene& scene) {
+  aiString format;
+  if (scene.mMetaData == nullptr || !scene.mMetaData->Get(AI_METADATA_SOURCE_FORMAT, format) ||
+      !absl::StrContains(format.C_Str(), "FBX")) {
+    return scene.mRootNode->mTransformation;
+  }
+  const double metres_per_unit = MetadataNumber(scene, "UnitScaleFactor", 1) / 100;
+  Matrix transform;
+  unsigned row = 0;
+  for (const std::string axis : {"CoordAxis", "UpAxis", "FrontAxis"}) {
+    const double from = MetadataNumber(scene, axis, row);
+    const double scale = metres_per_unit * MetadataNumber(scene, axis + "Sign", 1);
+    for (unsigned column = 0; column < 3; ++column) {
+      transform[row][column] = column == from ? scale : 0;
+    }
+    ++row;
+  }
+  return transform;
+}
+
+// Gathers a scene's instances into one mesh.
+class Flattener {
+ public:
+  explicit Flattener(const aiScene& scene) : scene_(scene) {}
+
+  absl::StatusOr<MeshData> Run() && {
+    std::vector<std::pair<const aiNode*, Matrix>> nodes = {
+        {scene_.mRootNode, RootTransform(scene_)}};
+    for (std::size_t next = 0; next < nodes.size(); ++next) {
+      const auto [node, transform] = nodes[next];
+      for (const unsigned mesh : std::span(node->mMeshes, node->mNumMeshes)) {
+        if (absl::Status status = Add(*scene_.mMeshes[mesh], transform); !status.ok())
+          return status;
+      }
+      for (const aiNode* child : std::span(node->mChildren, node->mNumChildren)) {
+        nodes.emplace_back(child, transform * Matrix(child->mTransformation));
+      }
+    }
+    return std::move(data_);
+  }
+
+ private:
+  absl::Status Add(const aiMesh& mesh, const Matrix& transform) {
+    if ((mesh.mPrimitiveTypes & aiPrimitiveType_TRIANGLE) == 0) return absl::OkStatus();
+    std::string name = scene_.mMaterials[mesh.mMaterialIndex]->GetName().C_Str();
+    if (name.empty() || name == AI_DEFAULT_MATERIAL_NAME) name = "default";
+    const std::uint32_t material = Intern(name, material_indices_, data_.material_names);
+
+    for (const aiFace& face : std::span(mesh.mFaces, mesh.mNumFaces)) {
+      if (face.mNumIndices != 3) continue;
+      std::array<std::uint32_t, 3> triangle{};
+      for (int corner = 0; corner < 3; ++corner) {
+        const aiVector3t<float> placed = transform * Vector(mesh.mVertices[face.mIndices[corner]]);
+        const std::array vertex = {placed.x, placed.y, placed.z};
+        if (!std::ranges::all_of(vertex, [](float x) { return std::isfinite(x); })) {
+          return absl::InvalidArgumentError(absl::StrCat("vertex ", face.mIndices[corner],
+                                                         " of mesh ", Quoted(mesh.mName.C_Str()),
+                                                         " is not a finite position"));
+        }
+        triangle[corner] = Intern(vertex, vertex_indices_, data_.vertices_m);
+      }
+      data_.triangles.push_back(triangle);
+      data_.triangle_materials.push_back(material);
+    }
+    return absl::OkStatus();
+  }
+
+  // The index of `value` in `values`, where it is added if new.
+  template <typename T>
+  static std::uint32_t Intern(const T& value, absl::flat_hash_map<T, std::uint32_t>& indices,
+                              std::vector<T>& values) {
+    const auto [entry, is_new] = indices.try_emplace(value, values.size());
+    if (is_new) values.push_back(value);
+    return entry->second;
+  }
+
+  const aiScene& scene_;
+  MeshData data_;
+  absl::flat_hash_map<std::array<float, 3>, std::uint32_t> vertex_indices_;
+  absl::flat_hash_map<std::string, std::uint32_t> material_indices_;
+};
+
+absl::StatusOr<MeshData> Convert(Assimp::Importer& importer) {
+  if (importer.GetScene() == nullptr) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot be read as a scene: ", importer.GetErrorString()));
+  }
+  if (absl::Status status = Triangulate(importer); !status.ok()) return status;
+  return Flattener(*importer.GetScene()).Run();
+}
+
+}  // namespace
+
+absl::StatusOr<MeshData> ReadScene(const std::filesystem::path& path) {
+  Assimp::Importer importer;
+  // Otherwise a file with no meshes gets a made-up one that shows its nodes.
+  importer.SetPropertyBool(AI_CONFIG_IMPORT_NO_SKELETON_MESHES, true);
+  if (absl::EqualsIgnoreCase(path.extension().string(), ".obj")) {
+    const auto text = PlainObjText(path);
+    if (!text.ok()) return text.status();
+    if (text->empty()) return MeshData{};
+    importer.ReadFileFromMemory(text->data(), text->size(), aiProcess_ValidateDataStructure, "obj");
+  } else {
+    if (absl::Status status = CheckReadable(path); !status.ok()) return status;
+    importer.ReadFile(path.string(), aiProcess_ValidateDataStructure);
+  }
+  auto mesh = Convert(importer);
+  if (!mesh.ok()) return FileError(path, std::string(mesh.status().message()));
+  return mesh;
+}
+
+}  // namespace earshot
