@@ -10,3 +10,4 @@ function(earshot_test name)
 endfunction()
 
 add_subdirectory(engine)
+add_subdirectory(cli)

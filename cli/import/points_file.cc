@@ -113,6 +113,7 @@ absl::StatusOr<Tracks> ReadTracks(const std::filesystem::path& path, Tracks trac
   auto rows = ReadTable(path, TableKind::kNumeric);
   if (!rows.ok()) return rows.status();
   if (!rows->empty() && IsTracksHeader(rows->front())) rows->erase(rows->begin());
+  if (rows->empty()) return FileError(path, "holds no tracks");
 
   std::set<const Track*> seen;
   for (const TableRow& row : *rows) {

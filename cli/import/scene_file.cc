@@ -6,17 +6,23 @@
 #include <assimp/scene.h>
 
 #include <algorithm>
+#include <assimp/DefaultLogger.hpp>
 #include <assimp/Importer.hpp>
+#include <assimp/LogStream.hpp>
 #include <cmath>
+#include <mutex>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "cli/import/obj_text.h"
+#include "cli/import/ply_check.h"
 #include "cli/import/text_file.h"
 
 namespace earshot {
@@ -24,6 +30,33 @@ namespace {
 
 using Matrix = aiMatrix4x4t<double>;
 using Vector = aiVector3t<double>;
+template <typename T>
+using Indices = std::unordered_map<T, std::uint32_t, absl::Hash<T>>;
+
+// Assimp's glTF reader leaves out faces that have bad indices, and says so only in its log.
+class LossWatcher final : public Assimp::LogStream {
+ public:
+  LossWatcher() {
+    Assimp::DefaultLogger::create(nullptr, Assimp::Logger::NORMAL, 0)
+        ->attachStream(this, Assimp::Logger::Warn);
+  }
+
+  ~LossWatcher() override {
+    Assimp::DefaultLogger::get()->detachStream(this, Assimp::Logger::Warn);
+    Assimp::DefaultLogger::kill();
+  }
+
+  [[nodiscard]] bool lost_faces() const { return lost_faces_; }
+
+ private:
+  void write(const char* message) override {
+    lost_faces_ |= absl::StrContains(message, "were dropped");
+  }
+
+  static inline std::mutex log_mutex;  // Assimp has one log for the whole process.
+  std::lock_guard<std::mutex> lock_{log_mutex};
+  bool lost_faces_ = false;
+};
 
 double SurfaceArea(const aiMesh& mesh) {
   double area = 0;
@@ -135,8 +168,7 @@ class Flattener {
 
   // The index of `value` in `values`, where it is added if new.
   template <typename T>
-  static std::uint32_t Intern(const T& value, absl::flat_hash_map<T, std::uint32_t>& indices,
-                              std::vector<T>& values) {
+  static std::uint32_t Intern(const T& value, Indices<T>& indices, std::vector<T>& values) {
     const auto [entry, is_new] = indices.try_emplace(value, values.size());
     if (is_new) values.push_back(value);
     return entry->second;
@@ -144,8 +176,8 @@ class Flattener {
 
   const aiScene& scene_;
   MeshData data_;
-  absl::flat_hash_map<std::array<float, 3>, std::uint32_t> vertex_indices_;
-  absl::flat_hash_map<std::string, std::uint32_t> material_indices_;
+  Indices<std::array<float, 3>> vertex_indices_;
+  Indices<std::string> material_indices_;
 };
 
 absl::StatusOr<MeshData> Convert(Assimp::Importer& importer) {
@@ -160,17 +192,27 @@ absl::StatusOr<MeshData> Convert(Assimp::Importer& importer) {
 }  // namespace
 
 absl::StatusOr<MeshData> ReadScene(const std::filesystem::path& path) {
+  LossWatcher watcher;
   Assimp::Importer importer;
   // Otherwise a file with no meshes gets a made-up one that shows its nodes.
   importer.SetPropertyBool(AI_CONFIG_IMPORT_NO_SKELETON_MESHES, true);
-  if (absl::EqualsIgnoreCase(path.extension().string(), ".obj")) {
+  const std::string extension = absl::AsciiStrToLower(path.extension().string());
+  if (extension == ".obj") {
     const auto text = PlainObjText(path);
     if (!text.ok()) return text.status();
     if (text->empty()) return MeshData{};
     importer.ReadFileFromMemory(text->data(), text->size(), aiProcess_ValidateDataStructure, "obj");
   } else {
-    if (absl::Status status = CheckReadable(path); !status.ok()) return status;
-    importer.ReadFile(path.string(), aiProcess_ValidateDataStructure);
+    absl::Status status = extension == ".ply" ? CheckPlyIsWhole(path) : CheckReadable(path);
+    if (!status.ok()) return status;
+    // Assimp's own complaint about such a file is that a buffer has no address.
+    if (importer.ReadFile(path.string(), aiProcess_ValidateDataStructure) == nullptr &&
+        absl::StrContains(ReadBytes(path).value_or(""), "_meshopt_compression")) {
+      return FileError(path, "meshopt compression is not supported; export the scene without it");
+    }
+  }
+  if (watcher.lost_faces()) {
+    return FileError(path, "some faces have too few vertex indices, or indices out of range");
   }
   auto mesh = Convert(importer);
   if (!mesh.ok()) return FileError(path, std::string(mesh.status().message()));

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 #include <system_error>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -46,11 +47,17 @@ absl::Status CheckReadable(const std::filesystem::path& path) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<TextLine>> ReadLines(const std::filesystem::path& path) {
+absl::StatusOr<std::string> ReadBytes(const std::filesystem::path& path) {
   if (absl::Status status = CheckReadable(path); !status.ok()) return status;
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  const std::string text = absl::StrReplaceAll(bytes.str(), {{"\r\n", "\n"}});
+  return std::move(bytes).str();
+}
+
+absl::StatusOr<std::vector<TextLine>> ReadLines(const std::filesystem::path& path) {
+  const auto bytes = ReadBytes(path);
+  if (!bytes.ok()) return bytes.status();
+  const std::string text = absl::StrReplaceAll(*bytes, {{"\r\n", "\n"}});
   if (absl::StrContains(text, '\0')) return FileError(path, "is not UTF-8 text; save it as UTF-8");
 
   std::vector<TextLine> lines;
@@ -58,13 +65,20 @@ absl::StatusOr<std::vector<TextLine>> ReadLines(const std::filesystem::path& pat
   for (const absl::string_view line :
        absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), absl::ByAnyChar("\r\n"))) {
     ++number;
-    const absl::string_view content = absl::StripLeadingAsciiWhitespace(line);
-    if (!content.empty() && content.front() != '#') lines.push_back({number, std::string(line)});
+    if (absl::StripAsciiWhitespace(WithoutComment(line)).empty()) continue;
+    lines.push_back({number, std::string(line)});
   }
   return lines;
 }
 
-absl::string_view WithoutComment(absl::string_view text) { return text.substr(0, text.find('#')); }
+absl::string_view WithoutComment(absl::string_view text) {
+  const std::size_t hash = text.find('#');
+  if (hash == absl::string_view::npos) return text;
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (absl::StartsWith(text.substr(hash), error)) return text;
+  }
+  return text.substr(0, hash);
+}
 
 absl::StatusOr<double> ParseNumber(absl::string_view text) {
   const auto refuse = [&](const char* cause) {

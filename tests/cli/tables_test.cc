@@ -1,0 +1,136 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/import/materials_file.h"
+#include "cli/import/points_file.h"
+#include "gmock/gmock.h"
+#include "tests/cli/folder_test.h"
+
+namespace earshot {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Optional;
+using Refusals = std::vector<std::pair<std::string, std::string>>;  // A file, and its message.
+
+template <typename T>
+std::string Message(const absl::StatusOr<T>& result) {
+  return std::string(result.status().message());
+}
+
+using PointsTest = FolderTest;
+
+TEST_F(PointsTest, ReadTheSameHoweverTheyWereSaved) {
+  for (const char* text : {
+           "1.5 2 -3\n4 5 6\n",
+           "\xEF\xBB\xBF"
+           "1.5 2 -3\r\n4 5 6",
+           "1.5 2 -3\r4 5 6\r",
+           "# spawns, by team\n\n  1.5   2\t-3  # red, left\n\n+4 5e0 6.\n\n",
+           "x,y,z\n1.5, 2, -3\n,,\n4,5,6,\n",
+           "\"X\";\"Y\";\"Z\"\n\"1,5\";2;-3\n4;5;6\n",
+           "name\tz\ty\tx\n\"red spawn\"\t-3\t2\t1.5\nblue\t6\t5\t4\n",
+       }) {
+    const auto points = ReadPoints(Write("p.txt", text));
+    ASSERT_TRUE(points.ok()) << points.status() << " in\n" << text;
+    EXPECT_THAT(*points, ElementsAre(Position{1.5, 2, -3}, Position{4, 5, 6})) << text;
+  }
+}
+
+TEST_F(PointsTest, ErrorsNameThePlaceAndTheCause) {
+  for (const auto& [text, message] : Refusals{
+           {"1 2 3\n\n1 2\n", "p.txt, line 3: column 3 (z) is missing"},
+           {"1 2 3 4\n", "p.txt, line 1: has 4 values; expected 3"},
+           {"1,,3\n", "line 1: column 2 (y) is missing"},
+           {"1 zwölf 3\n", "line 1: column 2 (y): \"zwölf\" is not a number"},
+           {"nan 2 3\n", "line 1: column 1 (x): \"nan\" is not a finite number"},
+           {"#N/A,2,3\n4,5,6\n", "line 1: column 1 (x): \"#N/A\" is not a number"},
+           {"1,250;2;3\n", "\"1,250\" is ambiguous"},
+           {"1,5 2\n", "\"5 2\" is not a number"},
+           {"\"1 2 3\n", "line 1: a quote is not closed"},
+           {"x y z\n", "p.txt: holds no points"},
+           {std::string("1\0 \0", 4), "p.txt: is not UTF-8 text"},
+       }) {
+    EXPECT_THAT(Message(ReadPoints(Write("p.txt", text))), HasSubstr(message));
+  }
+  EXPECT_THAT(Message(ReadPoints("absent.txt")), HasSubstr("absent.txt: No such file"));
+  EXPECT_THAT(Message(ReadPoints(".")), HasSubstr("is a folder"));
+}
+
+class TracksTest : public FolderTest {
+ protected:
+  static absl::StatusOr<Tracks> Parse(const std::string& text) {
+    return ReadTracks(Write("t.txt", text), StandingTracks({{0, 0, 0}, {3, 0, 0}}, {{9, 9, 9}}));
+  }
+};
+
+TEST_F(TracksTest, EndAtThePointAndWaitAtTheirStart) {
+  const auto tracks = Parse("kind,index,x,y,z\nSource,1,1,0,0,2,0,0\n");
+  ASSERT_TRUE(tracks.ok()) << tracks.status();
+  EXPECT_EQ(PositionBeforeEnd(tracks->sources[1], 0), (Position{3, 0, 0}));
+  EXPECT_EQ(PositionBeforeEnd(tracks->sources[1], 1), (Position{2, 0, 0}));
+  EXPECT_EQ(PositionBeforeEnd(tracks->sources[1], 2), (Position{1, 0, 0}));
+  EXPECT_EQ(PositionBeforeEnd(tracks->sources[1], 50), (Position{1, 0, 0}));
+  EXPECT_EQ(PositionBeforeEnd(tracks->listeners[0], 2), (Position{9, 9, 9}));
+}
+
+TEST_F(TracksTest, ErrorsNameThePlaceAndTheCause) {
+  for (const auto& [text, message] : Refusals{
+           {"listener 1 0 0 0\n", "t.txt, line 1: there is no listener \"1\""},
+           {"source -1 0 0 0\n", "there is no source \"-1\""},
+           {"player 0 0 0 0\n", "line 1: expected \"source INDEX\" or \"listener INDEX\""},
+           {"source 0 1 2 3 4 5\n", "line 1: column 8 (z) is missing"},
+           {"source 0 1 2 3\nsource 0 1 2 3\n", "line 2: source 0 already has a track"},
+       }) {
+    EXPECT_THAT(Message(Parse(text)), HasSubstr(message));
+  }
+}
+
+using MaterialsFileTest = FolderTest;
+
+TEST_F(MaterialsFileTest, AMissingBandTakesItsNearestNeighbour) {
+  const auto file = ReadMaterials(Write("m.csv", "name,a125,a500,a1000,a4000\nfelt,.1,.2,,.9\n"));
+  ASSERT_TRUE(file.ok()) << file.status();
+  EXPECT_THAT(file->rows.at(0).absorption,
+              Optional(ElementsAre(.1f, .1f, .1f, .2f, .2f, .9f, .9f, .9f)));
+  EXPECT_EQ(file->rows.at(0).scattering, std::nullopt);
+}
+
+TEST_F(MaterialsFileTest, ReadsTheSameHoweverItWasSaved) {
+  for (const char* text : {
+           "name,a500,s500\n\"Béton, \"\"raw\"\" #2\",0.25,0.5\n",
+           "\xEF\xBB\xBFName;A500;S500;TL500\r\n;;;\r\nBéton, \"raw\" #2;0,25;0,5;\r\n",
+           "# walls\ns_500 Hz\tnote\ta_500 Hz\tNAME\n0.5\t\t0.25\t Béton, \"raw\" #2 \n\n",
+       }) {
+    const auto file = ReadMaterials(Write("m.csv", text));
+    ASSERT_TRUE(file.ok()) << file.status() << " in\n" << text;
+    ASSERT_EQ(file->rows.size(), 1);
+    EXPECT_EQ(file->rows[0].name, "Béton, \"raw\" #2");
+    EXPECT_THAT(file->rows[0].absorption, Optional(Each(0.25f)));
+    EXPECT_THAT(file->rows[0].scattering, Optional(Each(0.5f)));
+  }
+}
+
+TEST_F(MaterialsFileTest, ErrorsNameThePlaceAndTheCause) {
+  for (const auto& [text, message] : Refusals{
+           {"name,a125\nfelt,20\n", "m.csv, line 2: column a125: 20 is outside 0 to 1"},
+           {"name,s125\nfelt,low\n", "line 2: column s125: \"low\" is not a number"},
+           {"name,a125,tl125\nfelt,0.1,30\n", "line 2: column tl125: transmission"},
+           {"name,a100\nfelt,0.1\n", "line 1: column \"a100\" is not one of the bands"},
+           {"name,a125,A125\n", "column \"A125\" appears twice"},
+           {"felt,0.1\n", "line 1: expected a header"},
+           {"name,a125\nfelt,0,1\n", "line 2: has 3 cells, but the header has 2"},
+           {"name,a125\n,0.1\n", "line 2: the name is missing"},
+           {"name,a125\nfelt\n", "line 2: \"felt\" has no value"},
+           {"name,a125\nfelt,0.1\nfelt,0.2\n", "line 3: \"felt\" is already on line 2"},
+           {"", "m.csv: is empty"},
+       }) {
+    EXPECT_THAT(Message(ReadMaterials(Write("m.csv", text))), HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace earshot
