@@ -31,6 +31,9 @@ find_package(TBB CONFIG REQUIRED)
 
 add_subdirectory(packet)
 add_subdirectory(engine)
+add_subdirectory(proto)
+add_subdirectory(server)
+add_subdirectory(client/connection)
 add_subdirectory(cli)
 
 if(EARSHOT_TESTS)

@@ -73,7 +73,8 @@ class Connection {
   absl::StatusOr<std::string> CreateWorld(const WorldConfig& config);
   absl::Status DeleteWorld(const std::string& world);
 
-  // Both return at once. An unknown world or listener shows in the stream's first result.
+  // An unknown world or listener shows in the stream's first result. A stream hears every update
+  // that starts after Listen() has returned, or after the WorldStream's first Sync().
   std::unique_ptr<WorldStream> Drive(const std::string& world, const DriveOptions& options = {});
   std::unique_ptr<ListenerStream> Listen(const std::string& world, ListenerId listener);
 

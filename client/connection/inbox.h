@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "earshot/v1/scene.pb.h"
+#include "packet/packet.h"
+#include "proto/api_types.h"
+
+namespace earshot {
+
+// Holds what a stream has received until the application asks for it: each listener's newest
+// packet, and the reports merged into one. Thread-safe.
+class Inbox {
+ public:
+  void Add(Packet packet);
+  void Add(const v1::EditReport& report);
+
+  // Marks the end of the stream. What has already arrived can still be taken.
+  void Close(absl::Status why);
+
+  // The waits fail with the reason given to Close(), or else with DeadlineExceeded.
+  absl::StatusOr<std::vector<Packet>> TakePackets(std::chrono::milliseconds timeout);
+  absl::StatusOr<EditReport> AwaitApplied(std::uint64_t requests,
+                                          std::chrono::milliseconds timeout);
+  absl::Status AwaitClose();
+
+  EditReport TakeReport();
+
+ private:
+  template <typename Predicate>
+  absl::Status Await(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds timeout,
+                     const char* timeout_message, Predicate ready);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<ListenerId, Packet> packets_;
+  v1::EditReport report_;
+  absl::Status closed_;  // OK while the stream is open.
+};
+
+}  // namespace earshot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "earshot/v1/messages.pb.h"
+#include "packet/packet.h"
+#include "packet/scene.h"
+#include "proto/api_types.h"
+
+// Plain types to and from protobuf, for both the server and the client.
+//
+// FromProto fills in what unset fields mean, and fails with InvalidArgument, naming the entry, if
+// a message has the wrong shape. Checking the ranges of values is left to the engine.
+namespace earshot {
+
+v1::WorldEdits ToProto(const WorldEdits& edits);
+v1::CreateWorldRequest ToProto(const WorldConfig& config);
+v1::RoomMetrics ToProto(SourceId source, const RoomMetrics& metrics);
+
+// Edits are read entry by entry, because each stands or falls alone.
+absl::StatusOr<MaterialTable> FromProto(const v1::MaterialTable& in);
+Atmosphere FromProto(const v1::Atmosphere& in);
+absl::StatusOr<MeshInstance> FromProto(const v1::MeshInstance& in);
+absl::StatusOr<Source> FromProto(const v1::Source& in);
+absl::StatusOr<Listener> FromProto(const v1::Listener& in);  // Also checks `forward`.
+
+absl::StatusOr<WorldConfig> FromProto(const v1::CreateWorldRequest& in);
+absl::StatusOr<RoomMetrics> FromProto(const v1::RoomMetrics& in);
+absl::StatusOr<Packet> FromProto(const v1::Packet& in);  // The inverse of EncodePacket().
+EditReport FromProto(const v1::EditReport& in);
+
+// Adds to `report`, or only counts the refusal if the report is full.
+void AddRefusal(const v1::Refusal& refusal, v1::EditReport& report);
+
+// Makes `report` cover `later` as well.
+void MergeReport(const v1::EditReport& later, v1::EditReport& report);
+
+}  // namespace earshot

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "packet/scene.h"
+#include "proto/api_types.h"
+
+// A mesh as the bytes that are hashed, uploaded and stored. messages.proto gives the layout.
+namespace earshot {
+
+inline constexpr std::size_t kMaxMeshBytes = std::size_t{1} << 30;
+
+std::string EncodeMesh(const MeshData& mesh);
+
+// Checks the layout, not the geometry, and allocates only for bytes that are really there. Fails
+// with InvalidArgument, or with ResourceExhausted if there are more than `max_names` materials.
+absl::StatusOr<MeshData> DecodeMesh(std::string_view bytes, std::size_t max_names);
+
+MeshHash HashMesh(std::string_view bytes);
+
+// InvalidArgument unless `hash` is 64 lower-case hex digits, and so is safe as a file's name.
+absl::Status ValidateMeshHash(std::string_view hash);
+
+}  // namespace earshot

@@ -1,0 +1,142 @@
+#include "proto/packet_codec.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "proto/convert.h"
+
+namespace earshot {
+namespace {
+
+using Floats = google::protobuf::RepeatedField<float>;
+
+// The wire's numbering leaves zero for "unspecified".
+constexpr int kKindOffset = v1::PATH_KIND_DIRECT;
+static_assert(static_cast<int>(PathKind::kReflected) + kKindOffset == v1::PATH_KIND_REFLECTED);
+
+template <std::size_t N>
+void Append(const std::array<float, N>& values, Floats* array) {
+  array->Add(values.begin(), values.end());
+}
+
+template <std::size_t N>
+void Read(const Floats& array, int index, std::array<float, N>& values) {
+  std::copy_n(array.data() + static_cast<std::size_t>(index) * N, N, values.begin());
+}
+
+void ToProto(const Packet& packet, v1::Packet* out) {
+  out->set_listener_id(packet.listener);
+  out->set_update(packet.update);
+  for (const HeardSource& source : packet.sources) {
+    out->add_source_ids(source.id);
+    out->add_path_counts(source.path_count);
+    out->add_has_late(source.has_late);
+    for (const Path& path : packet.PathsOf(source)) {
+      out->add_path_ids(path.id);
+      out->add_path_kinds(static_cast<v1::PathKind>(static_cast<int>(path.kind) + kKindOffset));
+      out->add_path_delays_s(path.delay_s);
+      Append(path.direction, out->mutable_path_directions());
+      Append(path.energy, out->mutable_path_energies());
+    }
+    if (!source.has_late) continue;
+    out->add_late_onsets_s(source.late.onset_s);
+    Append(source.late.energy, out->mutable_late_energies());
+    Append(source.late.decay_s, out->mutable_late_decays_s());
+    Append(source.late.direction, out->mutable_late_directions());
+  }
+}
+
+absl::Status CheckLengths(const v1::Packet& in) {
+  const std::int64_t sources = in.source_ids_size();
+  const std::int64_t paths =
+      std::accumulate(in.path_counts().begin(), in.path_counts().end(), std::int64_t{0});
+  const std::int64_t tails = std::count(in.has_late().begin(), in.has_late().end(), true);
+  const struct {
+    const char* name;
+    int actual;
+    std::int64_t expected;
+  } arrays[] = {{"path_counts", in.path_counts_size(), sources},
+                {"has_late", in.has_late_size(), sources},
+                {"path_ids", in.path_ids_size(), paths},
+                {"path_kinds", in.path_kinds_size(), paths},
+                {"path_delays_s", in.path_delays_s_size(), paths},
+                {"path_directions", in.path_directions_size(), 3 * paths},
+                {"path_energies", in.path_energies_size(), kBandCount * paths},
+                {"late_onsets_s", in.late_onsets_s_size(), tails},
+                {"late_energies", in.late_energies_size(), kBandCount * tails},
+                {"late_decays_s", in.late_decays_s_size(), kBandCount * tails},
+                {"late_directions", in.late_directions_size(), 3 * tails}};
+  for (const auto& [name, actual, expected] : arrays) {
+    if (actual != expected) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("packet: ", name, " has ", actual, " values instead of ", expected));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
+  if (absl::Status status = CheckLengths(in); !status.ok()) return status;
+  Packet packet{.listener = in.listener_id(), .update = in.update()};
+  packet.paths.resize(in.path_ids_size());
+  for (int i = 0; i < in.path_ids_size(); ++i) {
+    const int kind = in.path_kinds().Get(i);
+    if (kind < v1::PATH_KIND_DIRECT || kind > v1::PATH_KIND_REFLECTED) {
+      return absl::InvalidArgumentError(absl::StrCat("packet: unknown path kind ", kind));
+    }
+    Path& path = packet.paths[i];
+    path.id = in.path_ids(i);
+    path.kind = static_cast<PathKind>(kind - kKindOffset);
+    path.delay_s = in.path_delays_s(i);
+    Read(in.path_directions(), i, path.direction);
+    Read(in.path_energies(), i, path.energy);
+  }
+  packet.sources.resize(in.source_ids_size());
+  std::uint32_t next_path = 0;
+  int tail = 0;
+  for (int i = 0; i < in.source_ids_size(); ++i) {
+    HeardSource& source = packet.sources[i];
+    source = {.id = in.source_ids(i),
+              .first_path = next_path,
+              .path_count = in.path_counts(i),
+              .has_late = in.has_late(i)};
+    next_path += source.path_count;
+    if (!source.has_late) continue;
+    source.late.onset_s = in.late_onsets_s(tail);
+    Read(in.late_energies(), tail, source.late.energy);
+    Read(in.late_decays_s(), tail, source.late.decay_s);
+    Read(in.late_directions(), tail, source.late.direction);
+    ++tail;
+  }
+  return packet;
+}
+
+void EncodePacket(const Packet& packet, std::string* bytes) {
+  // Kept between calls so that its arrays are not grown afresh for every listener.
+  thread_local v1::Packet scratch;
+  scratch.Clear();
+  ToProto(packet, &scratch);
+  v1::ListenResponse response;
+  response.mutable_packet()->Swap(&scratch);
+  response.SerializeToString(bytes);
+  response.mutable_packet()->Swap(&scratch);
+}
+
+absl::StatusOr<Packet> DecodePacket(std::string_view bytes) {
+  v1::ListenResponse response;
+  if (bytes.size() > std::numeric_limits<int>::max() ||
+      !response.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !response.has_packet()) {
+    return absl::InvalidArgumentError("packet: the bytes are not an encoded packet");
+  }
+  return FromProto(response.packet());
+}
+
+}  // namespace earshot

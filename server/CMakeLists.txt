@@ -1,0 +1,19 @@
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
+
+add_library(earshot_server STATIC
+  address.cc
+  compute.cc
+  live_world.cc
+  match.cc
+  mesh_file.cc
+  mesh_store.cc
+  outbox.cc
+  server.cc
+  service.cc
+  telemetry.cc
+  world_registry.cc)
+target_link_libraries(earshot_server
+  PUBLIC earshot_engine absl::statusor
+  PRIVATE earshot_grpc ${GRPC_REFLECTION_LIBRARY} prometheus-cpp::pull spdlog::spdlog TBB::tbb)

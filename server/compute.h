@@ -1,0 +1,49 @@
+#pragma once
+
+#include <oneapi/tbb/task_arena.h>
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <new>
+
+#include "absl/status/status.h"
+
+namespace earshot {
+
+// Calls `work`, which returns a Status or a StatusOr. Running out of memory fails that work alone.
+template <typename Work>
+auto CatchOutOfMemory(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("the server is out of memory");
+  }
+}
+
+// The server's TBB threads. Thread-safe.
+class Compute {
+ public:
+  // `threads` of 0 means one for each core.
+  explicit Compute(int threads);
+
+  // Runs a world's work among the tracing threads, and blocks until it is done. When there are
+  // more callers than threads, they take turns in order of arrival.
+  void Run(const std::function<void()>& work);
+
+  // Takes slow work off a network thread, and returns at once.
+  void Defer(std::function<void()> work);
+
+ private:
+  const int threads_;
+  tbb::task_arena updates_;
+  tbb::task_arena chores_;  // Apart, so that busy worlds cannot take every slot from an upload.
+
+  std::mutex mutex_;
+  std::condition_variable turn_;
+  std::uint64_t arrived_ = 0;
+  std::uint64_t finished_ = 0;
+};
+
+}  // namespace earshot

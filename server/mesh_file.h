@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "proto/api_types.h"
+
+// Stored format version 1: DIRECTORY/HASH.mesh holds the eight characters "EARSMESH", the version
+// as a little-endian uint32, and then the mesh's bytes, whose SHA-256 is HASH.
+//
+// Every `hash` here must have passed ValidateMeshHash(). Errors about one mesh reach clients, so
+// they leave the directory out.
+namespace earshot {
+
+// Creates `directory` if need be, checks that it can be written, and clears away what writes cut
+// short by a crash left there.
+absl::Status PrepareMeshDirectory(const std::filesystem::path& directory);
+
+// Once this succeeds the file survives a power cut. Readers see all of it or none.
+absl::Status WriteMeshFile(const std::filesystem::path& directory, const MeshHash& hash,
+                           std::string_view bytes);
+
+// NotFound if there is no such file, and DataLoss if it is damaged or of another version.
+absl::StatusOr<std::string> ReadMeshFile(const std::filesystem::path& directory,
+                                         const MeshHash& hash);
+
+}  // namespace earshot

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "server/live_world.h"
+#include "server/outbox.h"
+#include "server/telemetry.h"
+
+namespace earshot {
+
+// The two libraries number their codes alike.
+inline grpc::Status ToGrpc(const absl::Status& status) {
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
+}
+
+// The sending side of a call that carries packets and reports: one write at a time, from an
+// Outbox. `Reactor` is a gRPC reactor that writes ByteBuffers, so that all of a packet's readers
+// share its bytes. Thread-safe. Once the call has ended, every method does nothing, so a world's
+// callbacks may safely outlast it.
+template <typename Reactor>
+class PacketStream : public Reactor, public Subscriber {
+ public:
+  explicit PacketStream(Telemetry& telemetry) : telemetry_(telemetry) {}
+
+  // Makes a `Stream` that keeps itself alive until gRPC has finished with it.
+  template <typename Stream = PacketStream, typename... Arguments>
+  static std::shared_ptr<Stream> Open(Telemetry& telemetry, Arguments&... arguments) {
+    auto stream = std::make_shared<Stream>(telemetry, arguments...);
+    stream->self_ = stream;
+    telemetry.streams.Increment();
+    return stream;
+  }
+
+  // Subscribes for the rest of the call, and tells the client so by sending the headers.
+  absl::Status Follow(const std::shared_ptr<LiveWorld>& world, const Interest& interest) {
+    if (absl::Status status = world->Subscribe(this, interest); !status.ok()) return status;
+    world_ = world;
+    const std::lock_guard lock(mutex_);
+    if (!end_ && !std::exchange(headers_sent_, true)) this->StartSendInitialMetadata();
+    return absl::OkStatus();
+  }
+
+  void Send(const v1::EditReport& report) {
+    const std::lock_guard lock(mutex_);
+    if (end_) return;
+    outbox_.Add(report);
+    Pump();
+  }
+
+  void Refuse(const absl::Status& status) { OnEnd(telemetry_.Refuse(status)); }
+
+  void OnPackets(std::span<const EncodedPacket> packets) override {
+    const std::lock_guard lock(mutex_);
+    if (end_) return;
+    for (const EncodedPacket& packet : packets) {
+      if (outbox_.Add(packet)) telemetry_.packets_superseded.Increment();
+    }
+    Pump();
+  }
+
+  void OnListenerLeft(ListenerId listener) override {
+    const std::lock_guard lock(mutex_);
+    outbox_.Drop(listener);
+  }
+
+  // Ends the call once what is waiting has been sent. The first reason stands.
+  void OnEnd(const absl::Status& why) override {
+    const std::lock_guard lock(mutex_);
+    if (end_) return;
+    end_ = why;
+    Pump();
+  }
+
+ protected:
+  // Starts an operation on the reactor, unless the call is ending.
+  void IfOpen(const auto& start) {
+    const std::lock_guard lock(mutex_);
+    if (!end_) start();
+  }
+
+  std::shared_ptr<PacketStream> self_;
+  std::shared_ptr<LiveWorld> world_;  // Set by Follow().
+
+ private:
+  void OnWriteDone(bool ok) override {
+    const std::lock_guard lock(mutex_);
+    writing_ = false;
+    message_.Clear();
+    if (!ok) {
+      outbox_ = {};
+      end_ = absl::CancelledError();
+    }
+    Pump();
+  }
+
+  void OnCancel() override { OnEnd(absl::CancelledError()); }
+
+  void OnDone() override {
+    if (world_) world_->Unsubscribe(this);
+    telemetry_.streams.Decrement();
+    const std::shared_ptr<PacketStream> last = std::move(self_);
+  }
+
+  // Needs `mutex_`. gRPC never runs a reaction inside the call that starts its operation.
+  void Pump() {
+    if (writing_) return;
+    SharedBytes bytes = outbox_.TakeReport();
+    if (!bytes) {
+      bytes = outbox_.TakePacket();
+      if (!bytes) {
+        if (end_) this->Finish(ToGrpc(*end_));
+        return;
+      }
+      telemetry_.packets_sent.Increment();
+      telemetry_.packet_bytes_sent.Increment(static_cast<double>(bytes->size()));
+    }
+    const grpc::Slice slice(
+        const_cast<char*>(bytes->data()), bytes->size(),
+        [](void* owner) { delete static_cast<SharedBytes*>(owner); }, new SharedBytes(bytes));
+    message_ = grpc::ByteBuffer(&slice, 1);
+    writing_ = headers_sent_ = true;
+    this->StartWrite(&message_);
+  }
+
+  Telemetry& telemetry_;
+  std::mutex mutex_;  // Guards all below. Taken after a LiveWorld's, never before.
+  Outbox outbox_;
+  grpc::ByteBuffer message_;
+  bool writing_ = false;
+  bool headers_sent_ = false;
+  std::optional<absl::Status> end_;
+};
+
+}  // namespace earshot

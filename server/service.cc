@@ -1,0 +1,292 @@
+#include "server/service.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "earshot/v1/service.grpc.pb.h"
+#include "proto/convert.h"
+#include "proto/mesh_codec.h"
+#include "server/packet_stream.h"
+
+namespace earshot {
+namespace {
+
+using grpc::ByteBuffer;
+using grpc::CallbackServerContext;
+using WriteStream = PacketStream<grpc::ServerWriteReactor<ByteBuffer>>;
+
+// A DriveWorld stream stops reading while this much of its input waits for the world. Each request
+// counts as at least kMinRequestBytes, which also bounds their number.
+constexpr std::size_t kMaxBacklogBytes = std::size_t{16} << 20;
+constexpr std::size_t kMinRequestBytes = kMaxBacklogBytes / 256;
+
+template <typename Message>
+absl::Status Parse(ByteBuffer bytes, Message& message) {
+  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("the request is not a valid ", message.GetTypeName()));
+}
+
+template <typename Reactor>
+void Conclude(Reactor* reactor, const absl::Status& status, Telemetry& telemetry) {
+  reactor->Finish(ToGrpc(status.ok() ? status : telemetry.Refuse(status)));
+}
+
+class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest> {
+ public:
+  UploadReactor(v1::UploadMeshResponse* response, MeshStore& meshes, Compute& compute,
+                Telemetry& telemetry)
+      : response_(response), meshes_(meshes), compute_(compute), telemetry_(telemetry) {
+    StartRead(&request_);
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) {
+      return compute_.Defer(
+          [this] { Conclude(this, CatchOutOfMemory([&] { return Store(); }), telemetry_); });
+    }
+    const absl::Status status = CatchOutOfMemory([&] { return Append(); });
+    status.ok() ? StartRead(&request_) : Conclude(this, status, telemetry_);
+  }
+
+  void OnDone() override { delete this; }
+
+  // The declared size is only ever a limit: memory grows with the bytes that arrive.
+  absl::Status Append() {
+    if (hash_.empty()) {
+      if (absl::Status status = ValidateMeshHash(request_.mesh_hash()); !status.ok()) return status;
+      hash_ = request_.mesh_hash();
+      size_ = request_.size_bytes();
+    }
+    if (size_ > kMaxMeshBytes) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("size_bytes is ", size_, "; the limit is ", kMaxMeshBytes));
+    }
+    if (request_.chunk().size() > size_ - bytes_.size()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the chunks hold more than size_bytes, which is ", size_));
+    }
+    bytes_ += request_.chunk();
+    return absl::OkStatus();
+  }
+
+  absl::Status Store() {
+    if (hash_.empty()) return absl::InvalidArgumentError("the upload has no request");
+    if (bytes_.size() != size_) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("the upload ended after ", bytes_.size(), " of its ", size_, " bytes"));
+    }
+    const absl::StatusOr<std::shared_ptr<const Mesh>> mesh = meshes_.Add(hash_, bytes_);
+    if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
+    return mesh.status();
+  }
+
+  v1::UploadMeshResponse* const response_;
+  MeshStore& meshes_;
+  Compute& compute_;
+  Telemetry& telemetry_;
+  v1::UploadMeshRequest request_;
+  MeshHash hash_;
+  std::uint64_t size_ = 0;
+  std::string bytes_;
+};
+
+class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>> {
+ public:
+  DriveStream(Telemetry& telemetry, WorldRegistry& worlds)
+      : PacketStream(telemetry), worlds_(worlds) {}
+
+  void ReadNext() {
+    IfOpen([&] { StartRead(&incoming_); });
+  }
+
+ private:
+  void OnReadDone(bool ok) override {
+    if (!ok) {
+      const std::lock_guard lock(backlog_mutex_);
+      input_ended_ = true;
+      if (backlog_bytes_ == 0) OnEnd(absl::OkStatus());
+      return;
+    }
+    v1::DriveWorldRequest request;
+    absl::Status status = Parse(incoming_, request);
+    incoming_.Clear();
+    if (status.ok() && !world_) {
+      const absl::StatusOr<std::shared_ptr<LiveWorld>> world = worlds_.Find(request.world_id());
+      status = world.ok() ? Follow(*world, {.packets = !request.omit_packets()}) : world.status();
+    }
+    if (!status.ok()) return Refuse(status);
+
+    const std::size_t cost = std::max(request.SpaceUsedLong(), kMinRequestBytes);
+    bool read_on = false;
+    {
+      const std::lock_guard lock(backlog_mutex_);
+      backlog_bytes_ += cost;
+      read_on = backlog_bytes_ < kMaxBacklogBytes;
+    }
+    world_->Edit(std::move(*request.mutable_edits()), [this, keep = self_, cost, resume = !read_on](
+                                                          absl::StatusOr<v1::EditReport> report) {
+      OnApplied(std::move(report), cost);
+      if (resume) ReadNext();
+    });
+    if (read_on) ReadNext();
+  }
+
+  void OnApplied(absl::StatusOr<v1::EditReport> report, std::size_t cost) {
+    if (!report.ok()) return OnEnd(report.status());
+    const std::lock_guard lock(backlog_mutex_);
+    report->set_applied_requests(++applied_);
+    Send(*report);
+    backlog_bytes_ -= cost;
+    if (input_ended_ && backlog_bytes_ == 0) OnEnd(absl::OkStatus());
+  }
+
+  WorldRegistry& worlds_;
+  ByteBuffer incoming_;
+  std::mutex backlog_mutex_;  // Guards all below. Never held while calling the world.
+  std::size_t backlog_bytes_ = 0;
+  std::uint64_t applied_ = 0;
+  bool input_ended_ = false;
+};
+
+// The calls that send packets are raw, because their responses are serialized beforehand.
+using Api = v1::AcousticsService;
+using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<
+    Api::WithCallbackMethod_UploadMesh<Api::WithCallbackMethod_CreateWorld<
+        Api::WithCallbackMethod_DeleteWorld<Api::WithCallbackMethod_GetRoomMetrics<
+            Api::WithRawCallbackMethod_DriveWorld<Api::WithRawCallbackMethod_Listen<
+                Api::WithRawCallbackMethod_StepWorld<Api::Service>>>>>>>>;
+
+class Service final : public ServiceBase {
+ public:
+  Service(MeshStore& meshes, WorldRegistry& worlds, Compute& compute, Telemetry& telemetry)
+      : meshes_(meshes), worlds_(worlds), compute_(compute), telemetry_(telemetry) {}
+
+ private:
+  grpc::ServerUnaryReactor* FindMissingMeshes(CallbackServerContext* context,
+                                              const v1::FindMissingMeshesRequest* request,
+                                              v1::FindMissingMeshesResponse* response) override {
+    // Clients ask about no meshes to see whether the server is there: spare them the queue.
+    if (request->mesh_hashes().empty()) return Answer(context, absl::OkStatus());
+    return AnswerLater(context, [=, this] {
+      for (const MeshHash& hash : request->mesh_hashes()) {
+        if (absl::Status status = ValidateMeshHash(hash); !status.ok()) return status;
+        // Loading it now finds a damaged file while the client can still replace it.
+        if (!meshes_.Get(hash).ok()) response->add_mesh_hashes(hash);
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::ServerReadReactor<v1::UploadMeshRequest>* UploadMesh(
+      CallbackServerContext* /*context*/, v1::UploadMeshResponse* response) override {
+    return new UploadReactor(response, meshes_, compute_, telemetry_);
+  }
+
+  grpc::ServerUnaryReactor* CreateWorld(CallbackServerContext* context,
+                                        const v1::CreateWorldRequest* request,
+                                        v1::CreateWorldResponse* response) override {
+    return AnswerLater(context, [=, this] {
+      const absl::StatusOr<WorldConfig> config = FromProto(*request);
+      if (!config.ok()) return config.status();
+      const absl::StatusOr<std::string> id = worlds_.Create(*config);
+      if (id.ok()) response->set_world_id(*id);
+      return id.status();
+    });
+  }
+
+  grpc::ServerUnaryReactor* DeleteWorld(CallbackServerContext* context,
+                                        const v1::DeleteWorldRequest* request,
+                                        v1::DeleteWorldResponse* /*response*/) override {
+    return Answer(context, worlds_.Delete(request->world_id()));
+  }
+
+  grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* DriveWorld(
+      CallbackServerContext* /*context*/) override {
+    const auto stream = DriveStream::Open<DriveStream>(telemetry_, worlds_);
+    stream->ReadNext();
+    return stream.get();
+  }
+
+  grpc::ServerWriteReactor<ByteBuffer>* Listen(CallbackServerContext* /*context*/,
+                                               const ByteBuffer* bytes) override {
+    const auto stream = WriteStream::Open(telemetry_);
+    v1::ListenRequest request;
+    const auto world = ParseAndFind(*bytes, request);
+    const absl::Status status =
+        world.ok() ? stream->Follow(*world, {.listener = request.listener_id()}) : world.status();
+    if (!status.ok()) stream->Refuse(status);
+    return stream.get();
+  }
+
+  grpc::ServerWriteReactor<ByteBuffer>* StepWorld(CallbackServerContext* /*context*/,
+                                                  const ByteBuffer* bytes) override {
+    const auto stream = WriteStream::Open(telemetry_);
+    const auto done = [stream](const absl::StatusOr<StepOutput>& output) {
+      if (!output.ok()) return stream->Refuse(output.status());
+      stream->Send(output->report);
+      stream->OnPackets(output->packets);
+      stream->OnEnd(absl::OkStatus());
+    };
+    v1::StepWorldRequest request;
+    const auto world = ParseAndFind(*bytes, request);
+    world.ok() ? (*world)->Step(std::move(*request.mutable_edits()), done) : done(world.status());
+    return stream.get();
+  }
+
+  grpc::ServerUnaryReactor* GetRoomMetrics(CallbackServerContext* context,
+                                           const v1::GetRoomMetricsRequest* request,
+                                           v1::GetRoomMetricsResponse* response) override {
+    const auto world = worlds_.Find(request->world_id());
+    if (!world.ok()) return Answer(context, world.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    (*world)->Metrics(request->listener_id(),
+                      [=, this](absl::StatusOr<v1::GetRoomMetricsResponse> metrics) {
+                        if (metrics.ok()) response->Swap(&*metrics);
+                        Conclude(reactor, metrics.status(), telemetry_);
+                      });
+    return reactor;
+  }
+
+  template <typename Request>
+  absl::StatusOr<std::shared_ptr<LiveWorld>> ParseAndFind(const ByteBuffer& bytes,
+                                                          Request& request) {
+    if (absl::Status status = Parse(bytes, request); !status.ok()) return status;
+    return worlds_.Find(request.world_id());
+  }
+
+  grpc::ServerUnaryReactor* Answer(CallbackServerContext* context, const absl::Status& status) {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    Conclude(reactor, status, telemetry_);
+    return reactor;
+  }
+
+  // gRPC keeps the request and the response, and delays shutdown, until the call is concluded.
+  grpc::ServerUnaryReactor* AnswerLater(CallbackServerContext* context, auto work) {
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    compute_.Defer([=, this] { Conclude(reactor, CatchOutOfMemory(work), telemetry_); });
+    return reactor;
+  }
+
+  MeshStore& meshes_;
+  WorldRegistry& worlds_;
+  Compute& compute_;
+  Telemetry& telemetry_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
+                                           Compute& compute, Telemetry& telemetry) {
+  return std::make_unique<Service>(meshes, worlds, compute, telemetry);
+}
+
+}  // namespace earshot

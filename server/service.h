@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "server/compute.h"
+#include "server/mesh_store.h"
+#include "server/telemetry.h"
+#include "server/world_registry.h"
+
+namespace grpc {
+class Service;
+}
+
+namespace earshot {
+
+// earshot.v1.AcousticsService on gRPC's callback API. Its handlers only parse and hand over: slow
+// work goes to a world's thread or to `compute`. The arguments must outlive it.
+std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
+                                           Compute& compute, Telemetry& telemetry);
+
+}  // namespace earshot

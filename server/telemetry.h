@@ -1,0 +1,73 @@
+#pragma once
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "engine/world.h"
+#include "server/address.h"
+
+namespace prometheus {
+class Exposer;
+}
+namespace spdlog {
+class logger;
+}
+
+namespace earshot {
+
+// Cuts `text` short and writes all but printable ASCII as \xNN, so that a client's words cannot
+// forge a log line, steer a terminal or overflow a status header.
+std::string Printable(absl::string_view text);
+
+// One server's log and metrics. Thread-safe. Messages pass through Printable(), and no label
+// comes from a client.
+class Telemetry {
+ public:
+  Telemetry();
+  ~Telemetry();
+
+  absl::Status SetLogLevel(const std::string& name);
+
+  // Serves /metrics until destroyed, and returns the port. Call it at most once.
+  absl::StatusOr<int> Expose(const ListenAddress& address);
+
+  void Info(absl::string_view message);
+  void Warn(absl::string_view message);
+
+  // Counts a failed call or a refused edit, and returns it in the form that a client may be sent.
+  absl::Status Refuse(const absl::Status& status);
+
+  void RecordUpdate(const std::string& world, const UpdateStats& stats, double encode_s,
+                    double total_s);
+
+ private:
+  // First, because the members below live in it.
+  std::shared_ptr<prometheus::Registry> registry_;
+
+ public:
+  prometheus::Gauge& worlds;
+  prometheus::Gauge& sources;
+  prometheus::Gauge& listeners;
+  prometheus::Gauge& meshes;
+  prometheus::Gauge& streams;
+  prometheus::Counter& late_updates;
+  prometheus::Counter& failed_updates;
+  prometheus::Counter& packets_sent;
+  prometheus::Counter& packet_bytes_sent;
+  prometheus::Counter& packets_superseded;
+
+ private:
+  prometheus::Counter& device_faults_;
+  prometheus::Family<prometheus::Counter>& refusals_;
+  prometheus::Histogram& update_seconds_;
+  prometheus::Family<prometheus::Histogram>& stage_seconds_;
+  std::unique_ptr<spdlog::logger> log_;
+  std::unique_ptr<prometheus::Exposer> exposer_;
+};
+
+}  // namespace earshot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "proto/api_types.h"
+#include "server/live_world.h"
+#include "server/server.h"
+
+namespace earshot {
+
+// A server's worlds by id. Thread-safe. Only Create() and the destructor are slow.
+class WorldRegistry {
+ public:
+  WorldRegistry(const ServerOptions& options, MeshStore& meshes, Compute& compute,
+                Telemetry& telemetry);
+
+  // Waits for updates in progress.
+  ~WorldRegistry();
+
+  // Returns the new world's id.
+  absl::StatusOr<std::string> Create(const WorldConfig& config);
+  absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const std::string& id);
+  absl::Status Delete(const std::string& id);
+
+  // Closes every world with Unavailable, and refuses every later call with the same.
+  void Stop();
+
+ private:
+  absl::StatusOr<std::shared_ptr<LiveWorld>> FindLocked(const std::string& id) const;
+  void Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why);
+
+  const Backend backend_;
+  const LiveWorld::Clock::duration period_;
+  MeshStore& meshes_;
+  Compute& compute_;
+  Telemetry& telemetry_;
+
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<LiveWorld>> worlds_;
+  std::vector<std::shared_ptr<LiveWorld>> retired_;  // Closed, but their threads not yet joined.
+  absl::Status stopped_;                             // OK while serving.
+};
+
+}  // namespace earshot
