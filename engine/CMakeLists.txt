@@ -1,0 +1,27 @@
+find_package(embree CONFIG REQUIRED)
+
+add_library(earshot_engine STATIC
+  backend.cc
+  geometry/embree.cc
+  geometry/embree_scene.cc
+  geometry/layout.cc
+  geometry/mesh_geometry.cc
+  geometry/wide_bvh.cc
+  materials.cc
+  mesh.cc
+  physics/air.cc
+  pipeline/cpu_device.cc
+  pipeline/cuda_host_pipeline.cc
+  pipeline/effort.cc
+  pipeline/embree_pipeline.cc
+  pipeline/pipeline.cc
+  validate.cc
+  world.cc)
+target_link_libraries(earshot_engine
+  PUBLIC earshot_packet absl::status absl::statusor TBB::tbb
+  PRIVATE absl::strings embree)
+# -Wpsabi: the 32-byte vectors cross no boundary between code built with and without AVX.
+target_compile_options(earshot_engine PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-Wno-psabi>")
+
+target_sources(earshot_engine PRIVATE cuda/without_cuda.cc)

@@ -25,7 +25,7 @@ class Mesh {
 
   ~Mesh();
 
-  [[nodiscard]] std::size_t triangle_count() const;
+  [[nodiscard]] std::size_t triangle_count() const { return triangle_count_; }
 
   // For the engine's back ends.
   [[nodiscard]] const MeshGeometry& geometry() const { return *geometry_; }
@@ -33,6 +33,7 @@ class Mesh {
  private:
   explicit Mesh(MeshData data);
 
+  std::size_t triangle_count_;
   std::unique_ptr<const MeshGeometry> geometry_;
 };
 

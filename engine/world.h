@@ -4,14 +4,13 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/backend.h"
 #include "engine/mesh.h"
+#include "engine/stats.h"
 #include "packet/packet.h"
 #include "packet/scene.h"
 
@@ -29,19 +28,6 @@ struct WorldOptions {
   std::size_t device_budget_bytes = std::size_t{8} << 30;
 };
 
-struct StageTime {
-  std::string_view name;  // From a small fixed set; points to static storage.
-  double seconds = 0;
-};
-
-struct UpdateStats {
-  std::vector<StageTime> stages;
-  std::size_t patch_count = 0;  // Size of the visibility cache.
-  // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
-  // the update's packets are complete.
-  std::string device_fault;
-};
-
 // One match: geometry and poses in, a packet per listener out.
 //
 // Not thread-safe; different worlds may be used at once. Setters are cheap and take effect at the
@@ -54,7 +40,7 @@ class World {
   ~World();
 
   // Each Set adds or replaces.
-  absl::Status SetInstance(InstanceId id, std::shared_ptr<const Mesh> mesh,
+  absl::Status SetInstance(InstanceId id, const std::shared_ptr<const Mesh>& mesh,
                            const Transform& transform = {});
   absl::Status RemoveInstance(InstanceId id);
   absl::Status SetMaterials(MaterialTable materials);

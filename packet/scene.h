@@ -45,6 +45,8 @@ struct Material {
 struct MaterialTable {
   std::map<std::string, Material> named;
   std::optional<Material> others;
+
+  bool operator==(const MaterialTable&) const = default;
 };
 
 struct Atmosphere {

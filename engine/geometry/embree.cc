@@ -1,0 +1,35 @@
+#include "engine/geometry/embree.h"
+
+#include <new>
+#include <stdexcept>
+#include <string>
+
+namespace earshot {
+
+RTCDevice EmbreeDevice() {
+  // Never released: meshes held by static objects may outlive any owner.
+  static RTCDevice device = rtcNewDevice(nullptr);
+  return device;
+}
+
+void CheckEmbree() {
+  const RTCError error = rtcGetDeviceError(EmbreeDevice());
+  if (error == RTC_ERROR_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (error != RTC_ERROR_NONE) throw std::runtime_error("Embree error " + std::to_string(error));
+}
+
+EmbreeSceneHandle NewEmbreeScene() {
+  EmbreeSceneHandle scene(rtcNewScene(EmbreeDevice()));
+  CheckEmbree();
+  rtcSetSceneFlags(scene.get(), RTC_SCENE_FLAG_ROBUST);
+  rtcSetSceneBuildQuality(scene.get(), RTC_BUILD_QUALITY_HIGH);
+  return scene;
+}
+
+void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry) {
+  rtcCommitGeometry(geometry);
+  rtcAttachGeometry(scene, geometry);
+  rtcReleaseGeometry(geometry);
+}
+
+}  // namespace earshot

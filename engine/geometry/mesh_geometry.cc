@@ -1,0 +1,49 @@
+#include "engine/geometry/mesh_geometry.h"
+
+#include <utility>
+
+namespace earshot {
+
+MeshGeometry::MeshGeometry(MeshData data)
+    : vertices_(std::move(data.vertices_m)),
+      triangles_(std::move(data.triangles)),
+      material_names_(std::move(data.material_names)),
+      scene_(NewEmbreeScene()) {
+  if (material_names_.empty()) material_names_.emplace_back();
+  areas_m2_.resize(material_names_.size());
+  materials_.reserve(triangles_.size());
+  for (std::size_t i = 0; i < triangles_.size(); ++i) {
+    const auto [a, b, c] = Corners(i);
+    const float area_m2 = Length(Cross(b - a, c - a)) / 2;
+    if (area_m2 < 1e-12f) continue;
+    const std::uint32_t material = data.triangle_materials.empty() ? 0 : data.triangle_materials[i];
+    areas_m2_[material] += area_m2;
+    triangles_[materials_.size()] = triangles_[i];
+    materials_.push_back(static_cast<std::uint16_t>(material));
+  }
+  triangles_.resize(materials_.size());
+
+  if (!triangles_.empty()) {
+    const std::size_t vertex_count = vertices_.size();
+    vertices_.reserve(vertex_count + 1);
+    vertices_.emplace_back();  // Embree reads 16 bytes at the last vertex.
+    RTCGeometry geometry = rtcNewGeometry(EmbreeDevice(), RTC_GEOMETRY_TYPE_TRIANGLE);
+    rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
+                               vertices_.data(), 0, sizeof(vertices_[0]), vertex_count);
+    rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3,
+                               triangles_.data(), 0, sizeof(triangles_[0]), triangles_.size());
+    AttachToEmbreeScene(scene_.get(), geometry);
+  }
+  rtcCommitScene(scene_.get());
+  CheckEmbree();
+}
+
+std::array<Vec3, 3> MeshGeometry::Corners(std::size_t triangle) const {
+  const auto corner = [&](int i) {
+    const auto [x, y, z] = vertices_[triangles_[triangle][i]];
+    return Vec3{x, y, z};
+  };
+  return {corner(0), corner(1), corner(2)};
+}
+
+}  // namespace earshot

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "engine/math/portable.h"
+
+namespace earshot {
+
+inline constexpr float kPi = std::numbers::pi_v<float>;
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+struct Vec3 {
+  float x, y, z;
+
+  EARSHOT_HOST_DEVICE float operator[](int axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
+};
+
+EARSHOT_HOST_DEVICE inline Vec3 operator+(Vec3 a, Vec3 b) {
+  return {a.x + b.x, a.y + b.y, a.z + b.z};
+}
+EARSHOT_HOST_DEVICE inline Vec3 operator-(Vec3 a, Vec3 b) {
+  return {a.x - b.x, a.y - b.y, a.z - b.z};
+}
+EARSHOT_HOST_DEVICE inline Vec3 operator-(Vec3 a) { return {-a.x, -a.y, -a.z}; }
+EARSHOT_HOST_DEVICE inline Vec3 operator*(Vec3 a, float k) { return {a.x * k, a.y * k, a.z * k}; }
+
+EARSHOT_HOST_DEVICE inline float Square(float x) { return x * x; }
+EARSHOT_HOST_DEVICE inline float Dot(Vec3 a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+EARSHOT_HOST_DEVICE inline Vec3 Cross(Vec3 a, Vec3 b) {
+  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
+EARSHOT_HOST_DEVICE inline float Length(Vec3 a) { return std::sqrt(Dot(a, a)); }
+EARSHOT_HOST_DEVICE inline Vec3 Abs(Vec3 a) {
+  return {std::fabs(a.x), std::fabs(a.y), std::fabs(a.z)};
+}
+EARSHOT_HOST_DEVICE inline float MaxOf(Vec3 a) { return Max(a.x, Max(a.y, a.z)); }
+
+// The zero vector stays zero.
+EARSHOT_HOST_DEVICE inline Vec3 Normalized(Vec3 a) { return a * (1 / Max(Length(a), 1e-18f)); }
+
+// Which of -X, +X, -Y, +Y, -Z, +Z a direction is nearest to, from 0. The weights keep the 45 degree
+// slopes that levels are full of away from a tie, where rounding would decide.
+EARSHOT_HOST_DEVICE inline int CubeFace(Vec3 direction) {
+  const Vec3 size = Abs({direction.x, 1.03f * direction.y, 1.015f * direction.z});
+  const int axis = size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
+  return 2 * axis + (direction[axis] > 0 ? 1 : 0);
+}
+
+// The vector with `along` on `axis`, and `u` and `v` on the two axes that follow it.
+EARSHOT_HOST_DEVICE inline Vec3 OnAxis(int axis, float along, float u, float v) {
+  return axis == 0 ? Vec3{along, u, v} : axis == 1 ? Vec3{v, along, u} : Vec3{u, v, along};
+}
+
+// A 3 x 3 matrix by columns.
+struct Matrix3 {
+  Vec3 x, y, z;
+};
+
+EARSHOT_HOST_DEVICE inline Vec3 operator*(const Matrix3& m, Vec3 v) {
+  return m.x * v.x + m.y * v.y + m.z * v.z;
+}
+
+}  // namespace earshot

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "engine/math/bands.h"
+#include "engine/math/vec3.h"
+
+namespace earshot {
+
+// Energy by detour: how much longer its path was than the straight line. Counting from that line
+// keeps old and new echograms aligned as a pair moves. Bins start 3 m (9 ms) wide and double in
+// width after every eighth, out to 6,120 m (17.8 s), so short and long decays are resolved alike.
+struct Echogram {
+  static constexpr int kBins = 64;
+  static constexpr float kOctaveMetres = 24;
+
+  // The exponent and three leading bits of a float are just such a scale.
+  EARSHOT_HOST_DEVICE static int BinOf(float detour_m) {
+    const float scaled = 1 + Max(detour_m, 0.0f) * (1 / kOctaveMetres);
+    return Min((std::bit_cast<std::int32_t>(scaled) >> 20) - (127 << 3), kBins - 1);
+  }
+  EARSHOT_HOST_DEVICE static float StartOf(int bin) {
+    return (std::bit_cast<float>((bin + (127 << 3)) << 20) - 1) * kOctaveMetres;
+  }
+  EARSHOT_HOST_DEVICE static float MiddleOf(int bin) {
+    return 0.5f * (StartOf(bin) + StartOf(bin + 1));
+  }
+
+  // The energy that arrives before `detour_m`, taking each bin as level.
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Before(float detour_m) const {
+    const int last = BinOf(detour_m);
+    const float share = (detour_m - StartOf(last)) / (StartOf(last + 1) - StartOf(last));
+    Bands sum = bins[last] * Clamp(share, 0.0f, 1.0f);
+    for (int bin = 0; bin < last; ++bin) sum += bins[bin];
+    return sum;
+  }
+
+  Bands bins[kBins];
+};
+
+// Air, which acts on a path by its length alone and so is applied after tracing.
+struct Medium {
+  Bands halvings_per_m;  // Of energy.
+  Bands passed_in_detour[Echogram::kBins];
+  float speed_m_per_s;
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Passed(float distance_m) const {
+    return HalfToThe(halvings_per_m * distance_m);
+  }
+};
+
+// Fits a line to a Schroeder decay curve between two levels by least squares (ISO 3382-1). The
+// curve is given as a polyline in decibels, and the fit is the exact integral over its pieces, so
+// wide bins cost no accuracy on an exponential decay.
+class DecayFit {
+ public:
+  // `total` is the energy at which the curve stands at 0 dB. `upper_db` > `lower_db`.
+  EARSHOT_HOST_DEVICE DecayFit(const Bands& total, float upper_db, float lower_db)
+      : scale_(Splat(1) / AtLeast(total, 1e-30f)), upper_db_(upper_db), lower_db_(lower_db) {}
+
+  // Adds the next point: at `time`, `remaining` is still to arrive. False once every band is below
+  // the range, and later points would change nothing.
+  EARSHOT_HOST_DEVICE bool Add(float time, const Bands& remaining) {
+    const Bands level = Log2(AtLeast(remaining * scale_, 1e-9f)) * 3.0103f;
+    const Bands fall = AtLeast(level_ - level, 1e-6f);
+    const Bands per_db = Splat(1) / fall;
+    const Bands enter = Within((level_ - Splat(upper_db_)) * per_db, 0, 1);
+    const Bands leave = Within((level_ - Splat(lower_db_)) * per_db, 0, 1);
+    const Bands middle = (enter + leave) * 0.5f;
+    const Bands span = (leave - enter) * (time - time_);
+    const Bands t = Splat(time_) + middle * (time - time_);
+    const Bands y = level_ - middle * fall;
+    const Bands spread = span * span * (1.0f / 12);
+    n_ += span;
+    t_ += span * t;
+    y_ += span * y;
+    tt_ += span * (t * t) + spread * span;
+    ty_ += span * (t * y) - spread * (leave - enter) * fall;
+    time_ = time;
+    level_ = level;
+    return MaxOf(level) > lower_db_;
+  }
+
+  // The time in which the line falls by 60 dB, or 0 where the curve has no slope in the range.
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Result() const {
+    const Bands fall = t_ * y_ - n_ * ty_;
+    const Bands time = AtLeast(n_ * tt_ - t_ * t_, 0) * 60 / AtLeast(fall, 1e-20f);
+    return WhereLess(n_ * n_ * n_ * 1e-5f, fall, time, Splat(0));
+  }
+
+ private:
+  Bands scale_;
+  float upper_db_;
+  float lower_db_;
+  float time_ = 0;
+  Bands level_ = Splat(0);
+  Bands n_ = Splat(0), t_ = Splat(0), y_ = Splat(0), tt_ = Splat(0), ty_ = Splat(0);
+};
+
+// The detour over which an echogram of energy `total` decays by 60 dB, as DecayFit finds it.
+// `direct` arrives at no detour, before the first bin.
+EARSHOT_HOST_DEVICE inline Bands DecayMetres(const Echogram& echogram, const Bands& total,
+                                             const Bands& direct, float upper_db, float lower_db) {
+  DecayFit fit(total + direct, upper_db, lower_db);
+  Bands remaining = total;
+  bool in_range = fit.Add(0, remaining);
+  for (int bin = 0; bin < Echogram::kBins && in_range; ++bin) {
+    remaining = remaining - echogram.bins[bin];
+    in_range = fit.Add(Echogram::StartOf(bin + 1), remaining);
+  }
+  return fit.Result();
+}
+
+}  // namespace earshot

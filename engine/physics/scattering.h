@@ -1,0 +1,67 @@
+#pragma once
+
+#include "engine/math/bands.h"
+#include "engine/math/vec3.h"
+
+namespace earshot {
+
+// A material as tracing uses it. Scattering is a share of the reflected energy (ISO 17497-1).
+struct Surface {
+  Bands reflected;  // 1 - absorption
+  Bands mirrored;   // 1 - scattering
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Specular() const { return reflected * mirrored; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Diffuse() const { return reflected - Specular(); }
+};
+
+// The energy that one ray carries in every band.
+//
+// Bands scatter differently but share the ray. It therefore follows the mixture of the bands' own
+// probabilities, and each band is weighted by its probability over the mixture's. That weight stays
+// under 8 however long the path, where a product of per-bounce ratios would blow up.
+//
+// A run of mirror bounces up to a diffuse one is a chain. One number in (0, 1), the chain's luck,
+// settles where it ends, so spreading the lucks evenly spreads the chains' lengths evenly.
+class RayEnergy {
+ public:
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands value() const { return unabsorbed_ * likelihood_; }
+
+  // Reflects off `surface`. True if the chain goes on, and false if the bounce is diffuse.
+  EARSHOT_HOST_DEVICE bool Bounce(const Surface& surface, float luck) {
+    unabsorbed_ = unabsorbed_ * surface.reflected;
+    const Bands mirrored = likelihood_ * surface.mirrored;
+    const float chance = MeanOf(mirrored);
+    survival_ *= chance;
+    const bool goes_on = survival_ > luck;
+    const Bands taken = goes_on ? mirrored : likelihood_ - mirrored;
+    likelihood_ = taken * (1 / Max(MeanOf(taken), 1e-20f));
+    return goes_on;
+  }
+
+  EARSHOT_HOST_DEVICE void StartChain() { survival_ = 1; }
+
+  // Russian roulette on a ray that is 60 dB down in every band. False if it ends here.
+  EARSHOT_HOST_DEVICE bool Survives(float uniform) {
+    if (MaxOf(unabsorbed_) > 1e-6f) return true;
+    unabsorbed_ = unabsorbed_ * 4;
+    return uniform < 0.25f;
+  }
+
+ private:
+  Bands unabsorbed_ = Splat(1);
+  Bands likelihood_ = Splat(1);  // Has a mean of 1.
+  float survival_ = 1;           // The chance that the chain has lasted this long.
+};
+
+// Irradiance from a unit point source that lies `offset` from a surface; 0 from behind.
+EARSHOT_HOST_DEVICE inline float Irradiance(Vec3 offset, Vec3 normal) {
+  const float squared = Max(Dot(offset, offset), 1e-8f);
+  return Max(Dot(offset, normal), 0.0f) / (squared * std::sqrt(squared));
+}
+
+// The inverse-square law. Inside 10 cm no real source is a point, and the gain stays at +20 dB.
+EARSHOT_HOST_DEVICE inline float Spreading(float distance_m) {
+  return 1 / Square(Max(distance_m, 0.1f));
+}
+
+}  // namespace earshot

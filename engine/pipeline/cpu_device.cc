@@ -1,0 +1,90 @@
+#include "engine/pipeline/cpu_device.h"
+
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <numeric>
+#include <utility>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+#include "engine/math/portable.h"
+
+namespace earshot {
+namespace {
+
+constexpr std::align_val_t kAlignment{128};
+
+}  // namespace
+
+std::uint32_t CpuDevice::ListenersPerBatch(std::size_t bytes_per_listener) {
+  const std::size_t threads = tbb::this_task_arena::max_concurrency();
+  const std::size_t affordable = (std::size_t{64} << 20) / bytes_per_listener;
+  return static_cast<std::uint32_t>(std::clamp<std::size_t>(affordable, 1, 2 * threads - 1));
+}
+
+void* CpuDevice::Allocate(std::size_t bytes) { return operator new(bytes, kAlignment); }
+void CpuDevice::Free(void* data, std::size_t /*bytes*/) { operator delete(data, kAlignment); }
+void CpuDevice::Copy(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+void CpuDevice::Fill(void* data, unsigned char byte, std::size_t bytes) {
+  std::memset(data, byte, bytes);
+}
+
+std::uint32_t CpuDevice::Scan(std::uint32_t* counts, std::size_t count) {
+  counts[count] = 0;
+  std::exclusive_scan(counts, counts + count + 1, counts, 0u);
+  return counts[count];
+}
+
+void CpuDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
+                        std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts) {
+  tbb::parallel_for(0u, segments, [=](std::uint32_t segment) {
+    // A counting sort: each run's end, then its members from the back.
+    std::uint32_t* ends = starts + std::size_t{segment} * (groups + 1);
+    const std::uint32_t first = segment * length;
+    std::fill_n(ends, groups + 1, 0);
+    for (std::uint32_t i = first; i < first + length; ++i) {
+      if (keys[i] != kNone) ++ends[keys[i]];
+    }
+    std::inclusive_scan(ends, ends + groups + 1, ends, std::plus(), first);
+    for (std::uint32_t i = first + length; i-- > first;) {
+      if (keys[i] != kNone) order[--ends[keys[i]]] = i;
+    }
+  });
+}
+
+void CpuDevice::BeginStage(std::string_view name) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!stage_.empty()) {
+    AddStageTime(times_, stage_, std::chrono::duration<double>(now - stage_start_).count());
+  }
+  stage_ = name;
+  stage_start_ = now;
+}
+
+std::vector<StageTime> CpuDevice::TakeTimes() {
+  BeginStage({});
+  return std::exchange(times_, {});
+}
+
+#ifdef __x86_64__
+bool CpuDevice::HasAvx2() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+CpuDevice::FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
+  _mm_setcsr(saved_ | 0x8040);  // Flush to zero, and denormals are zero.
+}
+CpuDevice::FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
+#else
+CpuDevice::FlushDenormals::FlushDenormals() = default;
+CpuDevice::FlushDenormals::~FlushDenormals() = default;
+#endif
+
+}  // namespace earshot

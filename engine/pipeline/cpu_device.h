@@ -1,0 +1,97 @@
+#pragma once
+
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/stats.h"
+
+namespace earshot {
+
+// Runs stages on the calling thread's TBB arena. CudaDevice has the same members.
+class CpuDevice {
+ public:
+  static constexpr bool kIsGpu = false;
+  // How much to do at once: little, so that it stays in the cache.
+  static constexpr std::uint32_t kChainsPerBatch = 8192;
+  static std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener);
+
+  // A buffer's contents as the host sees them.
+  struct Mirror {
+    static const void* Read(CpuDevice& /*device*/, const void* data, std::size_t /*bytes*/) {
+      return data;
+    }
+  };
+
+  static void* Allocate(std::size_t bytes);
+  static void Free(void* data, std::size_t bytes);
+  static void Copy(void* to, const void* from, std::size_t bytes);
+  static void Fill(void* data, unsigned char byte, std::size_t bytes);
+
+  // Calls `stage` for every index under `count`.
+  template <typename Stage>
+  static void ForEach(std::size_t count, const Stage& stage) {
+    tbb::parallel_for(tbb::blocked_range<std::uint32_t>(0, static_cast<std::uint32_t>(count)),
+                      [&](const tbb::blocked_range<std::uint32_t>& range) {
+                        const FlushDenormals flush;
+#ifdef __x86_64__
+                        if (HasAvx2()) return RunWithAvx2(stage, range.begin(), range.end());
+#endif
+                        Run(stage, range.begin(), range.end());
+                      });
+  }
+
+  // Turns `count` counts into where each starts, writes their sum after them and returns it.
+  static std::uint32_t Scan(std::uint32_t* counts, std::size_t count);
+
+  // Sorts each of `segments` runs of `length` keys, which are under `groups` or kNone. Writes to
+  // `order` the keys' indices, equal keys in their old order, and to `starts`, for each segment,
+  // the `groups` + 1 places in `order` where a key's run begins.
+  static void GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
+                      std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts);
+
+  // Charges the work from here on to `name`.
+  void BeginStage(std::string_view name);
+  // The time of each stage since the last call.
+  std::vector<StageTime> TakeTimes();
+
+ private:
+  // Decaying energies would otherwise reach numbers that the processor handles very slowly.
+  class FlushDenormals {
+   public:
+    FlushDenormals();
+    FlushDenormals(const FlushDenormals&) = delete;
+    FlushDenormals& operator=(const FlushDenormals&) = delete;
+    ~FlushDenormals();
+
+   private:
+    unsigned saved_ = 0;
+  };
+
+  // Each stage is compiled twice with all its callees, and the processor picks one at run time.
+  template <typename Stage>
+  static void Run(const Stage& stage, std::uint32_t begin, std::uint32_t end) {
+    for (std::uint32_t i = begin; i < end; ++i) stage(i);
+  }
+#ifdef __x86_64__
+  static bool HasAvx2();
+
+  template <typename Stage>
+  [[gnu::target("avx2,fma"), gnu::flatten]] static void RunWithAvx2(const Stage stage,
+                                                                    std::uint32_t begin,
+                                                                    std::uint32_t end) {
+    for (std::uint32_t i = begin; i < end; ++i) stage(i);
+  }
+#endif
+
+  std::vector<StageTime> times_;
+  std::string_view stage_;
+  std::chrono::steady_clock::time_point stage_start_;
+};
+
+}  // namespace earshot

@@ -1,0 +1,11 @@
+#include "engine/geometry/embree_scene.h"
+#include "engine/pipeline/cpu_device.h"
+#include "engine/pipeline/staged_pipeline.h"
+
+namespace earshot {
+
+std::unique_ptr<Pipeline> NewEmbreePipeline(const TraceSettings& settings) {
+  return std::make_unique<StagedPipeline<CpuDevice, EmbreeScene>>(settings);
+}
+
+}  // namespace earshot

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/math/sampling.h"
+#include "engine/physics/ray.h"
+#include "engine/physics/scattering.h"
+
+// A stage is a value whose call operator does one item of work; a device calls it for every index
+// at once. Items write only to their own outputs, so results do not depend on the order.
+//
+// These stages trace chains: a ray and its mirror reflections, up to its first diffuse bounce.
+namespace earshot {
+
+// The last bounce of a chain this long is made diffuse, which keeps its energy.
+inline constexpr std::uint32_t kMaxChainHits = 48;
+
+struct ChainStart {
+  Vec3 origin;
+  Vec3 direction;
+  float luck;  // See RayEnergy.
+};
+
+struct alignas(16) ChainHit {
+  Vec3 point;  // Just off the surface.
+  float length_m;
+  Vec3 normal;
+  std::uint16_t material;  // kOpenAir if the ray escaped.
+  bool is_small;           // On a triangle too small to rely on finding its image source.
+  bool is_last;
+};
+
+// A listener or a source in one update.
+struct Endpoint {
+  Vec3 position;
+  Vec3 last_position;
+  float moved_m;           // Since the last update; infinite if it has no usable past.
+  std::uint32_t previous;  // Its index in the last update, or kNone.
+  float loudness;          // A source's energy at 1 m, or a listener's noise floor, over 0 dB SPL.
+  std::uint64_t seed;      // From its id and the update, so that others' coming and going is moot.
+};
+
+// Starts `count` chains at each endpoint.
+struct EndpointRays {
+  // A lone ray takes the mixture of the bands, and so is traced no farther than the mixture goes.
+  static constexpr bool kServesAnyMixture = false;
+
+  EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t chain) const {
+    const Endpoint& endpoint = endpoints[chain / count];
+    const std::uint32_t ray = chain % count;
+    return {endpoint.position, SphereDirection(ray, count, endpoint.seed),
+            EvenlySpread(ray, kSilverStep, static_cast<std::uint32_t>(endpoint.seed))};
+  }
+
+  const Endpoint* endpoints;
+  std::uint32_t count;
+};
+
+// One item for each of `batch` chains from `first`.
+template <typename Tracer, typename Rays>
+struct TraceChainsStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    auto [origin, direction, luck] = rays(first + item);
+    Bands survival = Splat(1);
+    std::uint32_t count = 0;
+    for (bool is_last = false; !is_last; ++count) {
+      const Hit hit = tracer.Intersect(origin, direction, kMaxPathMetres);
+      is_last = !hit.found() || count + 1 == kMaxChainHits;
+      if (hit.found()) {
+        survival = survival * surfaces[hit.material].mirrored;
+        is_last |= (Rays::kServesAnyMixture ? MaxOf(survival) : MeanOf(survival)) <= luck;
+        origin = PointBefore(hit, origin, direction);
+        direction = Mirror(direction, hit.normal);
+      }
+      scratch[count * batch + item] = {origin,       hit.distance_m,         hit.normal,
+                                       hit.material, hit.triangle_m2 < 0.5f, is_last};
+    }
+    counts[item] = count;
+  }
+
+  Tracer tracer;
+  Rays rays;
+  const Surface* surfaces;
+  std::uint32_t first;
+  std::uint32_t batch;
+  ChainHit* scratch;
+  std::uint32_t* counts;
+};
+
+// Lays the chains of a batch end to end, from hit number `base`. One item for each chain.
+struct PackChainsStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const std::uint32_t count = offsets[item + 1] - offsets[item];
+    const std::uint32_t first = base + offsets[item];
+    for (std::uint32_t i = 0; i < count; ++i) hits[first + i] = scratch[i * batch + item];
+    starts[item] = first;
+    if (item + 1 == batch) starts[batch] = first + count;
+  }
+
+  const ChainHit* scratch;
+  const std::uint32_t* offsets;
+  std::uint32_t batch;
+  std::uint32_t base;
+  ChainHit* hits;
+  std::uint32_t* starts;
+};
+
+}  // namespace earshot

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/stages/walk.h"
+
+namespace earshot {
+
+// Joins a listener's walks to a source's rays wherever they meet on a patch. This finds every path
+// with a diffuse bounce in it, once, at the diffuse bounce nearest the source.
+//
+// A pair in one room has tens of thousands of such matches and needs few; a pair many rooms apart
+// has few and needs them all. Each takes an evenly spaced `budget` of them at most.
+struct GatherStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    History& history = pairs.history(item);
+    const std::uint32_t* starts = visit_starts + item / pairs.source_count * (patch_count + 1);
+    const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item));
+    const std::uint32_t end = sources.FirstHit(pairs.SourceOf(item) + 1);
+
+    std::uint32_t matches = sample.is_fresh ? 0 : history.matches;
+    for (std::uint32_t i = first; sample.is_fresh && i < end; ++i) {
+      const std::uint32_t patch = sources.patches[i];
+      if (patch != kNone) matches += starts[patch + 1] - starts[patch];
+    }
+    const std::uint32_t stride = matches / budget + 1;
+    const auto scale = static_cast<float>(stride);
+
+    Random random = pairs.RandomFor(item, 0);
+    matches = 0;
+    for (std::uint32_t i = first; i < end; ++i) {
+      const std::uint32_t patch = sources.patches[i];
+      if (patch == kNone) continue;
+      const std::uint32_t last = starts[patch + 1];
+      std::uint32_t next = starts[patch];
+      matches += last - next;
+      next += random.Below(stride);
+      if (next >= last) continue;
+
+      const Deposit deposit = deposits[i];
+      const Bands radiance = Unpack(deposit.radiance) * scale;
+      const bool skips_first = deposit.is_first && sample.has_line_of_sight;
+      for (; next < last; next += stride) {
+        const Visit visit = visits[visit_order[next]];
+        if (skips_first && visit.is_first) continue;  // SingleScatterStage has these.
+        sample.Add(Unpack(visit.weight) * radiance, visit.mean * deposit.mean * scale,
+                   visit.distance_m + deposit.distance_m, visit.bearing);
+      }
+    }
+    history.matches = matches;
+  }
+
+  PairBatch pairs;
+  TracedRays sources;
+  const Deposit* deposits;
+  const Visit* visits;
+  // The slots of each listener's visits, by patch, and where each patch's run starts.
+  const std::uint32_t* visit_order;
+  const std::uint32_t* visit_starts;
+  std::uint32_t patch_count;
+  std::uint32_t budget;
+};
+
+// Paths of one diffuse bounce between a pair that see each other. These are strongest close to
+// either end, where a patch would blur them, so they get shadow rays of their own.
+//
+// The first hits of both ends are the candidates, weighted against each other by the balance
+// heuristic (Veach and Guibas, 1995); a few, drawn by their weight, are tested.
+template <typename Tracer>
+struct SingleScatterStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    if (!sample.has_line_of_sight) return;
+    const Vec3 listener = pairs.listener(item).position;
+    const Vec3 source = pairs.source(item).position;
+
+    const auto candidate = [&](std::uint32_t i) -> const ChainHit& {
+      return i < candidates ? listeners.hits[listeners.FirstHit(pairs.ListenerOf(item), i)]
+                            : sources.hits[sources.FirstHit(pairs.SourceOf(item), i - candidates)];
+    };
+    const auto weight_of = [&](const ChainHit& hit) {
+      const float from_listener = Irradiance(listener - hit.point, hit.normal);
+      const float from_source = Irradiance(source - hit.point, hit.normal);
+      return from_listener * from_source / Max(from_listener + from_source, 1e-20f);
+    };
+    float total = 0;
+    for (std::uint32_t i = 0; i < 2 * candidates; ++i) total += weight_of(candidate(i));
+    if (total == 0) return;
+
+    const float step = total / static_cast<float>(tests);
+    float ahead = step * pairs.RandomFor(item, 1).Uniform();
+    for (std::uint32_t i = 0; i < 2 * candidates; ++i) {
+      const ChainHit& hit = candidate(i);
+      ahead -= weight_of(hit);
+      if (ahead >= 0) continue;
+      const float draws = std::floor(1 - ahead / step);
+      ahead += draws * step;
+      if (hit.material == kOpenAir ||
+          !Sees(tracer, hit.point, i < candidates ? source : listener)) {
+        continue;
+      }
+      const Bands energy =
+          surfaces[hit.material].Diffuse() * (4 * draws * step / static_cast<float>(candidates));
+      sample.Add(energy, MeanOf(energy), Length(hit.point - listener) + Length(hit.point - source),
+                 Bearing(Normalized(hit.point - listener), i));
+    }
+  }
+
+  Tracer tracer;
+  PairBatch pairs;
+  TracedRays listeners;
+  TracedRays sources;
+  const Surface* surfaces;
+  std::uint32_t candidates;  // From each end.
+  std::uint32_t tests;
+};
+
+}  // namespace earshot

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "engine/stages/extract.h"
+
+namespace earshot {
+
+// ISO 3382 figures of a pair's whole response: its history, and the exact paths in its sample.
+struct MeasureStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    sample.response = {};
+    const Bands undefined = Splat(std::numeric_limits<float>::quiet_NaN());
+    const History& history = pairs.history(item);
+    const Bands direct = DirectEnergy(sample, *air);
+    Echogram heard;
+    Bands total = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
+
+    const float early_m =
+        (sample.has_line_of_sight ? 0 : history.first_detour_m) + 0.08f * air->speed_m_per_s;
+    Bands early = heard.Before(early_m);
+    for (int i = 0; i < sample.exact_count; ++i) {
+      const ExactPath& path = sample.exact[i];
+      const Bands energy = path.energy * air->Passed(path.distance_m);
+      const float detour_m = path.distance_m - sample.straight_m;
+      heard.bins[Echogram::BinOf(detour_m)] += energy;
+      total += energy;
+      if (detour_m < early_m) early += energy;
+    }
+
+    const auto decay_s = [&](float upper_db, float lower_db) {
+      const Bands metres = DecayMetres(heard, total, direct, upper_db, lower_db);
+      return ToValues(WhereLess(Splat(0), metres, metres * (1 / air->speed_m_per_s), undefined));
+    };
+    const Bands late = total - early;
+    const Bands clarity = Log2(AtLeast((direct + early) / AtLeast(late, 1e-30f), 1e-30f)) * 3.0103f;
+    // The early decay is fitted from a hair under 0 dB, to leave out the wait for the first
+    // arrival.
+    metrics[item] = {decay_s(-5, -25), decay_s(-5, -35), decay_s(-0.02f, -10),
+                     ToValues(WhereLess(total * 1e-6f, late, clarity, undefined))};
+  }
+
+  PairBatch pairs;
+  const Medium* air;
+  RoomMetrics* metrics;
+};
+
+}  // namespace earshot

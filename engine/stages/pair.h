@@ -1,0 +1,215 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/physics/echogram.h"
+#include "engine/stages/chains.h"
+
+// What the engine holds for each pair of a listener and a source.
+namespace earshot {
+
+// Directions are clustered by the quarters of a cube's faces. A cluster keeps the mean of what
+// falls in it, so a doorway is placed far more finely than that.
+inline constexpr int kSectors = 24;
+inline constexpr int kDelaysPerSector = 4;
+inline constexpr int kClusters = kSectors * kDelaysPerSector;
+// Rays are dealt into this many independent groups, whose differences measure the noise.
+inline constexpr int kGroups = 8;
+
+// The direction in which a ray left the listener.
+struct Bearing {
+  Bearing() = default;
+  EARSHOT_HOST_DEVICE Bearing(Vec3 direction, std::uint32_t ray)
+      : x(Quantise(direction.x)), y(Quantise(direction.y)), z(Quantise(direction.z)) {
+    const int face = CubeFace(direction);
+    sector = static_cast<std::uint8_t>(4 * face + (direction[(face / 2 + 1) % 3] > 0 ? 2 : 0) +
+                                       (direction[(face / 2 + 2) % 3] > 0 ? 1 : 0));
+    group = static_cast<std::uint8_t>(Scramble(ray) % kGroups);
+  }
+
+  EARSHOT_HOST_DEVICE static std::int8_t Quantise(float part) {
+    return static_cast<std::int8_t>(std::rint(127 * part));
+  }
+
+  std::int8_t x, y, z;
+  std::uint8_t sector;
+  std::uint8_t group;
+};
+
+// Energy and where it comes from.
+struct alignas(16) Cluster {
+  EARSHOT_HOST_DEVICE void Add(const Cluster& other, float scale) {
+    *this = {toward + other.toward * scale, energy + other.energy * scale};
+  }
+
+  Vec3 toward;  // The sum of energy times direction.
+  float energy;
+};
+
+// The stretch of detours in which reflections are heard one by one.
+struct EarlyWindow {
+  // Amplitude falls as 1 / t, so it is 20 dB under the first arrival at ten times its distance.
+  // That is held to between 20 and 80 ms, for the sake of very near and very far sources.
+  EARSHOT_HOST_DEVICE static EarlyWindow After(float straight_m, float first_detour_m) {
+    return {first_detour_m, Clamp(9 * (straight_m + first_detour_m), 7.0f, 27.5f)};
+  }
+
+  float start_m;
+  float length_m;
+};
+
+// Sampled reflections, before the air's absorption.
+struct Response {
+  Echogram echogram;
+  Cluster clusters[kClusters + 1];  // The last is for everything after the early window.
+};
+
+// A mirror path found by its image source.
+struct alignas(32) ExactPath {
+  Bands energy;  // Before the air's absorption.
+  Vec3 direction;
+  float distance_m;
+  float first_leg_m;
+  std::uint32_t id;
+};
+
+inline constexpr int kMaxExactPaths = 48;
+
+// Ids of reflected paths. Those from 1 to kClusters are diffuse clusters; an exact path's is a hash
+// of its mirrors, with its number of bounces in bits 24 and 25.
+EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
+  return static_cast<int>(path_id >> 24);
+}
+
+// What one update finds.
+struct Sample {
+  // `mean` stands for `energy` wherever one number must do for all bands.
+  EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
+                               const Bearing& bearing) {
+    const float detour_m = distance_m - straight_m;
+    response.echogram.bins[Echogram::BinOf(detour_m)] += energy;
+    const float delay = Max(detour_m - window.start_m, 0.0f) * delays_per_m;
+    const int cluster = delay < kDelaysPerSector
+                            ? bearing.sector * kDelaysPerSector + static_cast<int>(delay)
+                            : kClusters;
+    const Vec3 toward = {static_cast<float>(bearing.x), static_cast<float>(bearing.y),
+                         static_cast<float>(bearing.z)};
+    response.clusters[cluster].Add({toward, 127}, mean * (1.0f / 127));
+    groups[bearing.group] += mean;
+  }
+
+  Response response;
+  float groups[kGroups];
+  float straight_m;
+  EarlyWindow window;
+  float delays_per_m;
+  bool has_line_of_sight;
+  bool is_fresh;  // The pair has no usable past.
+  int exact_count;
+  ExactPath exact[kMaxExactPaths];
+};
+
+struct alignas(16) KeptTap {
+  Vec3 first_bounce;
+  std::uint32_t id;
+};
+
+// What a pair remembers between updates.
+struct History {
+  Response response;
+  float energy;        // The sum of the clusters.
+  float variance;      // Of `energy`, relative to its square.
+  float noise;         // The same for a single update's sample.
+  float tail_updates;  // How many samples the history is made of.
+  float first_detour_m;
+  std::uint32_t matches;  // How many pairs of a visit and a deposit met in the last update.
+  std::uint32_t still_updates;
+  int tap_count;
+  KeptTap taps[kMaxTaps];
+};
+
+// The pairs of a run of listeners, numbered listener by listener. A stage over pairs has one item
+// for each.
+struct PairBatch {
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t ListenerOf(std::uint32_t item) const {
+    return first_listener + item / source_count;
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t SourceOf(std::uint32_t item) const {
+    return item % source_count;
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE const Endpoint& listener(std::uint32_t item) const {
+    return listeners[ListenerOf(item)];
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE const Endpoint& source(std::uint32_t item) const {
+    return sources[SourceOf(item)];
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE History& history(std::uint32_t item) const {
+    return histories[first_listener * source_count + item];
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Random RandomFor(std::uint32_t item,
+                                                     std::uint32_t purpose) const {
+    return Random(Combine(listener(item).seed + purpose, source(item).seed));
+  }
+
+  const Endpoint* listeners;
+  const Endpoint* sources;
+  std::uint32_t first_listener;
+  std::uint32_t source_count;
+  History* histories;  // Of the whole world.
+  Sample* samples;     // Of this batch.
+};
+
+// Carries histories over when listeners or sources have come or gone. One item for each new pair.
+struct MoveHistoryStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const std::uint32_t listener = pairs.listener(item).previous;
+    const std::uint32_t source = pairs.source(item).previous;
+    if (listener == kNone || source == kNone) return;
+    pairs.history(item) = old_histories[listener * old_source_count + source];
+  }
+
+  PairBatch pairs;
+  const History* old_histories;
+  std::uint32_t old_source_count;
+};
+
+// Makes an endpoint that has passed through a wall forget its past. One item for each endpoint.
+template <typename Tracer>
+struct NoticeCrossingStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Endpoint& endpoint = endpoints[item];
+    if (endpoint.previous == kNone) return;
+    if (!Sees(tracer, endpoint.last_position, endpoint.position)) endpoint.moved_m = kInfinity;
+  }
+
+  Tracer tracer;
+  Endpoint* endpoints;
+};
+
+// Finds the direct path and readies the pair's sample. The sample's response is zero beforehand.
+template <typename Tracer>
+struct DirectStage {
+  // A longer move in one update is a teleport.
+  static constexpr float kMaxStepMetres = 5;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const Endpoint& listener = pairs.listener(item);
+    const Endpoint& source = pairs.source(item);
+    const History& history = pairs.history(item);
+    Sample& sample = pairs.samples[item];
+    sample.straight_m = Length(source.position - listener.position);
+    sample.has_line_of_sight = Sees(tracer, listener.position, source.position);
+    sample.is_fresh = Max(listener.moved_m, source.moved_m) > kMaxStepMetres;
+    sample.window = EarlyWindow::After(
+        sample.straight_m,
+        sample.has_line_of_sight || sample.is_fresh ? 0 : history.first_detour_m);
+    sample.delays_per_m = kDelaysPerSector / sample.window.length_m;
+    sample.exact_count = 0;
+    for (float& group : sample.groups) group = 0;
+  }
+
+  Tracer tracer;
+  PairBatch pairs;
+};
+
+}  // namespace earshot

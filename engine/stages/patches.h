@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/stages/chains.h"
+
+// Patches: the pieces of surface at which listeners and sources share their paths.
+//
+// Space is cut into cells of three nested sizes, and the surface in a cell is split by the way it
+// faces. A patch is the part of that which sees one point in the air, its hub. Whatever arrives at
+// a patch and whatever leaves it sees the hub, so no patch can join the two sides of a wall. A
+// large patch exists only on open ground, and what it does not cover falls to the next size.
+namespace earshot {
+
+inline constexpr int kCellLevels = 3;
+inline constexpr std::uint32_t kMaxPatchesPerCell = 5;
+inline constexpr std::uint32_t kOriginsPerPatch = 16;
+
+struct alignas(16) Patch {
+  Vec3 hub;
+  float area_m2;
+};
+
+struct SurfacePoint {
+  Vec3 point;
+  Vec3 normal;
+};
+
+enum class PatchState : std::uint8_t { kUnused, kReached, kTraced };
+
+// Names the surface in one cell that faces one way.
+class CellKey {
+ public:
+  EARSHOT_HOST_DEVICE explicit CellKey(std::uint64_t bits) : bits_(bits) {}
+
+  // Level 0 is the finest, with cells of `finest_m`.
+  EARSHOT_HOST_DEVICE CellKey(Vec3 point, Vec3 normal, int level, float finest_m)
+      : bits_(static_cast<std::uint64_t>(8 * (level + 1) + CubeFace(normal))) {
+    for (int axis = 0; axis < 3; ++axis) {
+      const float steps = std::floor(point[axis] / finest_m - kShift) + kHalfRange;
+      const auto finest = static_cast<std::uint32_t>(Clamp(steps, 0.0f, 2 * kHalfRange));
+      bits_ = (bits_ << kAxisBits) | (level == 0 ? finest : level == 1 ? finest / 3 : finest / 9);
+    }
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint64_t bits() const { return bits_; }  // Never 0.
+  [[nodiscard]] EARSHOT_HOST_DEVICE int level() const { return Tag() / 8 - 1; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE int face() const { return Tag() % 8; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE float Scale() const {
+    return level() == 0 ? 1.0f : level() == 1 ? 3.0f : 9.0f;
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 LowCorner(float finest_m) const {
+    const auto along = [&](int axis) {
+      const auto index = (bits_ >> ((2 - axis) * kAxisBits)) & ((1u << kAxisBits) - 1);
+      return (static_cast<float>(index) * Scale() - kHalfRange + kShift) * finest_m;
+    };
+    return {along(0), along(1), along(2)};
+  }
+
+ private:
+  static constexpr int kAxisBits = 19;
+  static constexpr float kHalfRange = 262'143;
+  static constexpr float kShift = 0.3719f;  // Keeps cell borders off the level's own grid.
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE int Tag() const {
+    return static_cast<int>(bits_ >> (3 * kAxisBits));
+  }
+
+  std::uint64_t bits_;
+};
+
+struct alignas(16) Cell {
+  std::uint64_t key;  // 0 in a free slot.
+  std::uint32_t first_patch;
+  std::uint16_t patch_count;
+  bool is_surveyed;
+};
+
+// An open-addressed hash table of cells, and their patches.
+struct PatchMap {
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t SlotFor(std::uint64_t key) const {
+    auto slot = static_cast<std::uint32_t>(Scramble(key)) & slot_mask;
+    for (std::uint64_t held; (held = AtomicLoad(cells[slot].key)) != key && held != 0;) {
+      slot = (slot + 1) & slot_mask;
+    }
+    return slot;
+  }
+
+  // Returns the slot that this call took, or kNone if the key was there.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Insert(std::uint64_t key) const {
+    while (true) {
+      const std::uint32_t slot = SlotFor(key);
+      const std::uint64_t held = AtomicSwapIfEqual(cells[slot].key, 0, key);
+      if (held == 0) return slot;
+      if (held == key) return kNone;
+    }
+  }
+
+  // The first of the cell's patches that `point` belongs to, or kNone.
+  template <typename Tracer>
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t PatchIn(const Tracer& tracer, const Cell& cell,
+                                                          Vec3 point) const {
+    for (std::uint32_t i = cell.first_patch; i < cell.first_patch + cell.patch_count; ++i) {
+      if (Sees(tracer, point, patches[i].hub)) return i;
+    }
+    return kNone;
+  }
+
+  Cell* cells;
+  std::uint32_t slot_mask;
+  float finest_m;
+  Patch* patches;
+  PatchState* states;
+  SurfacePoint* origins;  // kOriginsPerPatch for each patch, spread evenly over it.
+  std::uint64_t* seeds;
+};
+
+// Counts that stages keep and the host reads.
+struct PatchCounters {
+  std::uint32_t requests;
+  std::uint32_t waiting;
+  std::uint32_t patches;
+};
+
+// Finds the patch of each hit. One in a cell not yet surveyed asks for the cell and is left as
+// kWaiting, for the stage to be run again.
+template <typename Tracer>
+struct FindPatchesStage {
+  static constexpr std::uint32_t kWaiting = kNone - 1;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    if (is_retry && found[item] != kWaiting) return;
+    const ChainHit& hit = hits[item];
+    std::uint32_t patch = kNone;
+    for (int level = kCellLevels - 1; level >= 0 && patch == kNone && hit.material != kOpenAir;
+         --level) {
+      const std::uint64_t key = CellKey(hit.point, hit.normal, level, map.finest_m).bits();
+      Cell& cell = map.cells[map.SlotFor(key)];
+      if (cell.is_surveyed) {
+        patch = map.PatchIn(tracer, cell, hit.point);
+      } else {
+        if (AtomicLoad(cell.key) != key) Request(key);
+        AtomicStore(counters->waiting, 1u);
+        patch = kWaiting;
+      }
+    }
+    found[item] = patch;
+    if (patch < kWaiting && AtomicLoad(map.states[patch]) == PatchState::kUnused) {
+      AtomicStore(map.states[patch], PatchState::kReached);
+    }
+  }
+
+  EARSHOT_HOST_DEVICE void Request(std::uint64_t key) const {
+    const std::uint32_t ticket = AtomicAdd(counters->requests, 1);
+    if (ticket < max_requests) requests[ticket] = map.Insert(key);
+  }
+
+  Tracer tracer;
+  PatchMap map;
+  const ChainHit* hits;
+  bool is_retry;
+  std::uint32_t max_requests;
+  std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.
+  PatchCounters* counters;
+  std::uint32_t* found;
+};
+
+// Moves the cells to a larger table. One item for each old slot.
+struct RehashStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const Cell cell = old_cells[item];
+    if (cell.key == 0) return;
+    Cell& moved = map.cells[map.Insert(cell.key)];
+    moved.first_patch = cell.first_patch;
+    moved.patch_count = cell.patch_count;
+    moved.is_surveyed = true;
+  }
+
+  const Cell* old_cells;
+  PatchMap map;
+};
+
+}  // namespace earshot

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/stages/pair.h"
+
+namespace earshot {
+
+// Blends each pair's sample into its history by a Kalman gain. A clean sample replaces the past,
+// so a loud pair never lags; a noisy one is averaged, for longer the less the pair moves.
+struct SteadyStage {
+  // The longest average, in updates.
+  static constexpr float kMemory = 48;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    History& history = pairs.history(item);
+    const float moved_squared =
+        Square(pairs.listener(item).moved_m) + Square(pairs.source(item).moved_m);
+
+    float energy = 0;
+    for (const float group : sample.groups) energy += group;
+    float noise = 1;
+    if (energy > 1e-15f) {
+      float spread = 0;
+      for (const float group : sample.groups) spread += Square(group / energy - 1.0f / kGroups);
+      noise = Clamp(spread * kGroups / (kGroups - 1), 1e-3f, 1.0f);
+    }
+
+    float gain = 1;
+    float tail_gain = 1;
+    if (sample.is_fresh || (moved_squared > 0 && HasChanged(history, energy, noise))) {
+      history.energy = energy;
+      history.variance = history.noise = noise;
+      history.tail_updates = 1;
+      history.response = sample.response;
+    } else {
+      // The gain uses earlier samples' noise, or it would favour the samples that came out low.
+      const float variance = history.variance + drift_per_m2 * moved_squared;
+      gain = Max(variance / (variance + history.noise), 1 / kMemory);
+      history.variance = gain * history.noise;
+      history.noise += 0.25f * (noise - history.noise);
+      history.energy += gain * (energy - history.energy);
+      // The late tail has been all round the level, and hardly depends on where the pair stands.
+      history.tail_updates += 1;
+      tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
+      Blend(sample.response, gain, tail_gain, history.response);
+    }
+    history.still_updates = moved_squared > 0 ? 0 : history.still_updates + 1;
+    if (sample.is_fresh) history.tap_count = 0;
+    sample.response = {};
+  }
+
+  // True if the sample differs from the history by far more than noise could explain.
+  EARSHOT_HOST_DEVICE static bool HasChanged(const History& history, float energy, float noise) {
+    const float larger = Max(energy, history.energy);
+    if (larger == 0) return false;
+    const float ratio = Max(Min(energy, history.energy) / larger, 0.03f);
+    const float variance =
+        history.energy < 0.03f * energy ? 2 * noise : history.variance + history.noise;
+    return -std::log(ratio) > 0.3f + 3.5f * std::sqrt(variance);
+  }
+
+  EARSHOT_HOST_DEVICE static void Blend(const Response& sample, float gain, float tail_gain,
+                                        Response& into) {
+    for (int bin = 0; bin < Echogram::kBins; ++bin) {
+      const float lateness = Clamp((static_cast<float>(bin) - 6) / 10, 0.0f, 1.0f);
+      const float share = gain + lateness * (tail_gain - gain);
+      into.echogram.bins[bin] =
+          into.echogram.bins[bin] * (1 - share) + sample.echogram.bins[bin] * share;
+    }
+    for (int i = 0; i <= kClusters; ++i) {
+      into.clusters[i] = {into.clusters[i].toward * (1 - gain) + sample.clusters[i].toward * gain,
+                          into.clusters[i].energy * (1 - gain) + sample.clusters[i].energy * gain};
+    }
+  }
+
+  PairBatch pairs;
+  // The variance of a pair's level, in nepers, that a step of 1 m brings.
+  float drift_per_m2;
+  float tail_share;
+};
+
+}  // namespace earshot

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace earshot {
+
+struct StageTime {
+  std::string_view name;  // From a small fixed set; points to static storage.
+  double seconds = 0;
+};
+
+struct UpdateStats {
+  std::vector<StageTime> stages;
+  std::size_t patch_count = 0;  // Size of the visibility cache.
+  // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
+  // the update's packets are complete.
+  std::string device_fault;
+};
+
+inline void AddStageTime(std::vector<StageTime>& times, std::string_view name, double seconds) {
+  const auto time = std::find_if(times.begin(), times.end(),
+                                 [&](const StageTime& other) { return other.name == name; });
+  if (time == times.end()) {
+    times.push_back({name, seconds});
+  } else {
+    time->seconds += seconds;
+  }
+}
+
+}  // namespace earshot
