@@ -1,0 +1,94 @@
+#include "cli/job.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "cli/import/materials_file.h"
+#include "cli/import/scene_file.h"
+#include "cli/or_throw.h"
+#include "cli/progress.h"
+#include "engine/materials.h"
+#include "engine/world.h"
+
+namespace earshot {
+namespace {
+
+std::vector<Position> LoadPoints(const std::string& path, std::size_t limit) {
+  std::vector<Position> points = OrThrow(ReadPoints(path));
+  if (points.size() > limit) {
+    throw std::runtime_error(
+        absl::StrFormat("%s: holds %d points; the limit is %d", path, points.size(), limit));
+  }
+  return points;
+}
+
+std::optional<Material> MaterialFromFlags(const JobOptions& options) {
+  if (!options.absorption && !options.scattering) return std::nullopt;
+  Material material = BuiltInMaterials().at("default");
+  if (options.absorption) material.absorption.fill(*options.absorption);
+  if (options.scattering) material.scattering.fill(*options.scattering);
+  return material;
+}
+
+// A row with exactly that name wins over one that differs in letter case.
+const MaterialRow* FindRow(const std::vector<MaterialRow>& rows, const std::string& name) {
+  auto row = std::ranges::find(rows, name, &MaterialRow::name);
+  if (row == rows.end()) {
+    row = std::ranges::find_if(
+        rows, [&](const MaterialRow& other) { return absl::EqualsIgnoreCase(other.name, name); });
+  }
+  return row == rows.end() ? nullptr : &*row;
+}
+
+// What a row leaves out stays as it would be without the row.
+void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>& scene_names,
+                        MaterialTable& table) {
+  const MaterialsFile file = OrThrow(ReadMaterials(path));
+  std::vector<bool> used(file.rows.size());
+  for (const std::string& name : scene_names) {
+    const MaterialRow* row = FindRow(file.rows, name);
+    if (row == nullptr) continue;
+    used[row - file.rows.data()] = true;
+    const Material base = ResolveMaterial(table, name);
+    table.named[name] = {.absorption = row->absorption.value_or(base.absorption),
+                         .scattering = row->scattering.value_or(base.scattering)};
+  }
+  for (const std::string& column : file.ignored_columns) {
+    Warn(absl::StrFormat("%s: column \"%s\" is ignored", path, column));
+  }
+  for (std::size_t i = 0; i < used.size(); ++i) {
+    if (used[i]) continue;
+    Warn(absl::StrFormat("%s, line %d: no surface in the scene is named \"%s\"", path,
+                         file.rows[i].line, file.rows[i].name));
+  }
+}
+
+}  // namespace
+
+Job LoadJob(const JobOptions& options) {
+  if (options.server.empty()) OrThrow(CheckBackend(options.backend));
+
+  const Progress progress("Reading " + options.scene_path);
+  Job job{.options = options};
+  const std::vector<Position> sources = LoadPoints(options.sources_path, kMaxSources);
+  job.tracks = StandingTracks(sources, LoadPoints(options.listeners_path, kMaxListeners));
+  if (!options.tracks_path.empty()) {
+    job.tracks = OrThrow(ReadTracks(options.tracks_path, job.tracks));
+  }
+  job.mesh = OrThrow(ReadScene(options.scene_path));
+  job.materials.others = MaterialFromFlags(options);
+  if (!options.materials_path.empty()) {
+    ApplyMaterialsFile(options.materials_path, job.mesh.material_names, job.materials);
+  }
+
+  if (job.mesh.triangles.empty()) Warn(options.scene_path + ": has no surfaces");
+  if (!options.server.empty() && (options.threads != 0 || options.backend != Backend::kEmbree)) {
+    Warn("--threads and --backend do not apply with --server; the server uses its own");
+  }
+  return job;
+}
+
+}  // namespace earshot

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/import/points_file.h"
+#include "engine/backend.h"
+#include "packet/scene.h"
+
+namespace earshot {
+
+// Each update stands for a tenth of a second of play.
+inline constexpr int kUpdatesPerSecond = 10;
+
+// The flags that `simulate` and `render` share. An empty path was not given.
+struct JobOptions {
+  std::string scene_path;
+  std::string sources_path;
+  std::string listeners_path;
+  std::string tracks_path;
+  std::string materials_path;
+  std::optional<float> absorption;
+  std::optional<float> scattering;
+  Atmosphere atmosphere;
+  TraceSettings trace;
+  int updates = 10;
+  Backend backend = Backend::kEmbree;
+  int threads = 0;     // 0: one for each core.
+  std::string server;  // HOST:PORT. Empty: trace in this process.
+};
+
+// A point's id is its index in `tracks`.
+struct Job {
+  JobOptions options;
+  MeshData mesh;
+  MaterialTable materials;
+  Tracks tracks;
+};
+
+// Checks the back end and reads the files, with warnings on standard error. Throws
+// std::runtime_error at the first fault.
+Job LoadJob(const JobOptions& options);
+
+}  // namespace earshot

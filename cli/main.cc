@@ -1,0 +1,132 @@
+#include <cstdlib>
+#include <exception>
+#include <iostream>
+#include <memory>
+#include <new>
+#include <string>
+
+#include "CLI/App.hpp"
+#include "CLI/Config.hpp"
+#include "CLI/Formatter.hpp"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "cli/backend_flag.h"
+#include "cli/choice_flag.h"
+#include "cli/serve_command.h"
+#include "cli/simulate_command.h"
+
+namespace earshot {
+namespace {
+
+constexpr int kUsageError = 2;
+
+// Unlike CLI::Range, refuses NaN.
+CLI::Validator Between(int low, int high) {
+  const std::string range = absl::StrFormat("%d to %d", low, high);
+  const auto check = [=](const std::string& text) {
+    double value = 0;
+    const bool valid = absl::SimpleAtod(text, &value) && value >= low && value <= high;
+    return valid ? "" : absl::StrFormat("\"%s\" is not a number from %s", text, range);
+  };
+  return {check, range};
+}
+
+CLI::Option* AddFile(CLI::App& command, const std::string& flag, std::string& path,
+                     const std::string& help) {
+  return command.add_option(flag, path, help)
+      ->type_name("FILE")
+      ->check([](const std::string& text) { return text.empty() ? "the file name is empty" : ""; });
+}
+
+void AddSceneFlags(CLI::App& command, JobOptions& job) {
+  AddFile(command, "scene", job.scene_path, "The level: OBJ, glTF, FBX, STL, PLY and more")
+      ->required();
+  AddFile(command, "--sources", job.sources_path, "One \"x y z\" a line, in metres, +Y up")
+      ->required();
+  AddFile(command, "--listeners", job.listeners_path, "The same, for listeners")->required();
+  AddFile(command, "--tracks", job.tracks_path, "Where the points are in earlier updates");
+  AddFile(command, "--materials", job.materials_path, "CSV: name, a63 ... a8000, s63 ... s8000");
+  command.add_option("--absorption", job.absorption, "Of all surfaces not in --materials")
+      ->check(Between(0, 1));
+  command.add_option("--scattering", job.scattering, "Of all surfaces not in --materials")
+      ->check(Between(0, 1));
+  command.add_option("--transmission-loss")->group("")->check([](const std::string&) {
+    return "transmission through walls is not supported; every surface is opaque";
+  });
+  command.add_flag_callback(
+      "--no-air", [&job] { job.atmosphere.absorbs = false; }, "Turn off air absorption");
+  command.add_option("--temperature", job.atmosphere.temperature_c, "Of the air, in Celsius")
+      ->check(Between(-50, 60))
+      ->capture_default_str();
+  command.add_option("--humidity", job.atmosphere.humidity_percent, "Relative, in percent")
+      ->check(Between(0, 100))
+      ->capture_default_str();
+}
+
+void AddTracingFlags(CLI::App& command, JobOptions& job) {
+  AddChoice(command, "--quality", job.trace.quality, "Realtime is what a server runs",
+            {{"realtime", Quality::kRealtime},
+             {"high", Quality::kHigh},
+             {"reference", Quality::kReference}});
+  command.add_option("--taps", job.trace.max_taps, "The most reflected paths for a pair")
+      ->check(Between(0, kMaxTaps))
+      ->capture_default_str();
+  command.add_option("--updates", job.updates, "Updates to run, each 100 ms of play")
+      ->check(Between(1, 1'000'000))
+      ->capture_default_str();
+  command.add_option("--seed", job.trace.seed, "Equal seeds give equal results")
+      ->capture_default_str();
+  AddBackendFlag(command, job.backend);
+  command.add_option("--threads", job.threads, "Threads that trace; 0 is one for each core")
+      ->check(Between(0, 1024))
+      ->capture_default_str();
+  command.add_option("--server", job.server, "Run the job on this server")->type_name("HOST:PORT");
+}
+
+void AddSimulateCommand(CLI::App& app) {
+  const auto options = std::make_shared<SimulateOptions>();
+  CLI::App& command =
+      *app.add_subcommand("simulate", "Print how each source reaches each listener");
+  AddSceneFlags(command, options->job);
+  AddTracingFlags(command, options->job);
+  command.add_flag("--json", options->json, "Print every band and path as JSON");
+  command.callback([options] { Simulate(*options); });
+}
+
+int Fail(const std::string& message, int status = EXIT_FAILURE) {
+  std::cerr << "earshot: " << message << "\n";
+  return status;
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Earshot tells every player of a match how every sound reaches them.", "earshot");
+  app.set_version_flag("--version", "earshot " EARSHOT_VERSION);
+  app.require_subcommand(0, 1);
+  AddSimulateCommand(app);
+  AddServeCommand(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return Fail(std::string(error.what()) + " (see --help)", kUsageError);
+  }
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return kUsageError;
+  }
+  return std::cout.flush() ? EXIT_SUCCESS : Fail("cannot write to standard output");
+}
+
+}  // namespace
+}  // namespace earshot
+
+int main(int argc, char** argv) {
+  try {
+    return earshot::Main(argc, argv);
+  } catch (const std::bad_alloc&) {
+    return earshot::Fail("out of memory");
+  } catch (const std::exception& error) {
+    return earshot::Fail(error.what());
+  }
+}
