@@ -9,5 +9,9 @@ function(earshot_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_library(earshot_audio_measure support/audio_measure.cc)
+target_include_directories(earshot_audio_measure PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(earshot_audio_measure PRIVATE PkgConfig::KISSFFT)
+
 add_subdirectory(engine)
 add_subdirectory(cli)

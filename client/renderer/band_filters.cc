@@ -1,0 +1,156 @@
+#include "client/renderer/band_filters.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <numbers>
+
+namespace earshot::render {
+namespace {
+
+using std::numbers::pi;
+using std::numbers::sqrt2;
+
+// 1 / Q. A little resonance makes a shelf steep enough to do nearly all its work between two band
+// centres, so that each can be tuned almost alone.
+constexpr float kShelfDamping = 0.9f;
+// A shelf's zeros lie above its midpoint, and its poles below, by the square root of its spread.
+// Its step in energy is the fourth power of the spread, so this is 24 dB.
+constexpr float kMaxSpread = 4;
+constexpr float kEnergyRange = 1e-8f;
+constexpr int kMaxRefinements = 8;
+constexpr float kStepTolerance = 0.01f;
+
+double Warp(double frequency_hz, int sample_rate_hz) {
+  return std::tan(pi * frequency_hz / sample_rate_hz);
+}
+
+// A polynomial in s. Under the bilinear transform, s = d / (d + 2).
+struct Quadratic {
+  double s2, s1, s0;
+
+  [[nodiscard]] double Lead() const { return s2 + s1 + s0; }
+  [[nodiscard]] double D1() const { return (2 * s1 + 4 * s0) / Lead(); }
+  [[nodiscard]] double D0() const { return 4 * s0 / Lead(); }
+};
+
+// Multiplies `gain` by the factor that a Section leaves out.
+Section<float> Bilinear(const Quadratic& zeros, const Quadratic& poles, double& gain) {
+  gain *= zeros.Lead() / poles.Lead();
+  return {.keep = static_cast<float>(1 - poles.D1()),
+          .a2 = static_cast<float>(poles.D0()),
+          .c1 = static_cast<float>(zeros.D1() - poles.D1()),
+          .c2 = static_cast<float>(zeros.D0() - poles.D0())};
+}
+
+Quadratic Resonance(float corner_squared) {
+  return {1, kShelfDamping * std::sqrt(corner_squared), corner_squared};
+}
+
+float ResonanceEnergy(float corner_squared, float frequency_squared) {
+  const float real = corner_squared - frequency_squared;
+  return real * real + kShelfDamping * kShelfDamping * corner_squared * frequency_squared;
+}
+
+}  // namespace
+
+int UsableBands(int sample_rate_hz) {
+  return static_cast<int>(
+      std::ranges::count_if(kBandCentresHz, [&](int hz) { return 2 * hz <= sample_rate_hz; }));
+}
+
+EqualizerDesigner::EqualizerDesigner(int sample_rate_hz)
+    : band_count_(UsableBands(sample_rate_hz)) {
+  for (int band = 0; band < kBandCount; ++band) {
+    const double hz = std::min<double>(kBandCentresHz[band], 0.45 * sample_rate_hz);
+    centres_[band] = static_cast<float>(std::pow(Warp(hz, sample_rate_hz), 2));
+  }
+  for (int i = 0; i < kShelfCount; ++i) midpoints_[i] = std::sqrt(centres_[i] * centres_[i + 1]);
+}
+
+BandValues EqualizerDesigner::EnergyAtCentres(const Shelves& spreads) const {
+  BandValues energy;
+  energy.fill(1);
+  for (int i = 0; i < kShelfCount; ++i) {
+    const float zero = midpoints_[i] * spreads[i];
+    const float pole = midpoints_[i] / spreads[i];
+    for (int band = 0; band < kBandCount; ++band) {
+      energy[band] *= ResonanceEnergy(zero, centres_[band]) / ResonanceEnergy(pole, centres_[band]);
+    }
+  }
+  return energy;
+}
+
+Equalizer EqualizerDesigner::Design(const BandValues& energy) const {
+  const float strongest = std::ranges::max(energy);
+  BandValues target;
+  for (int band = 0; band < kBandCount; ++band) {
+    target[band] = std::max(energy[band] / strongest, kEnergyRange);
+  }
+
+  // Each shelf takes up what is still missing from the step between its two bands.
+  Shelves spreads;
+  spreads.fill(1);
+  BandValues missing = target;
+  for (int pass = 0; pass < kMaxRefinements; ++pass) {
+    float worst = 0;
+    for (int i = 0; i + 1 < band_count_; ++i) {
+      const float step = missing[i] / missing[i + 1];
+      worst = std::max(worst, std::abs(step - 1));
+      spreads[i] = std::clamp(spreads[i] * std::sqrt(std::sqrt(step)), 1 / kMaxSpread, kMaxSpread);
+    }
+    const BandValues reached = EnergyAtCentres(spreads);
+    for (int band = 0; band < kBandCount; ++band) missing[band] = target[band] / reached[band];
+    if (worst < kStepTolerance) break;
+  }
+
+  // Where a shape is too steep to meet, the strong bands matter most.
+  double weighted = 0;
+  double weights = 0;
+  for (int band = 0; band < band_count_; ++band) {
+    const double weight = std::sqrt(target[band]);
+    weighted += weight / missing[band];
+    weights += weight;
+  }
+  double gain = std::sqrt(strongest * weights / weighted);
+  Equalizer equalizer;
+  for (int i = 0; i < kShelfCount; ++i) {
+    equalizer.shelves[i] = Bilinear(Resonance(midpoints_[i] * spreads[i]),
+                                    Resonance(midpoints_[i] / spreads[i]), gain);
+  }
+  equalizer.gain = static_cast<float>(gain);
+  return equalizer;
+}
+
+BandSplitter DesignBandSplitter(int sample_rate_hz) {
+  constexpr double kLowestHz = 15;
+  const int band_count = UsableBands(sample_rate_hz);
+  BandSplitter splitter;
+  for (int band = 0; band < band_count; ++band) {
+    const double low_hz = band == 0 ? kLowestHz : kBandCentresHz[band] / sqrt2;
+    const double high_hz =
+        band + 1 == band_count ? 0.49 * sample_rate_hz : kBandCentresHz[band + 1] / sqrt2;
+    const double low = Warp(low_hz, sample_rate_hz);
+    const double high = Warp(high_hz, sample_rate_hz);
+    const double width = high - low;
+
+    double gain = 1;
+    int count = 0;
+    const auto add = [&](const Quadratic& poles) {
+      SetLane(splitter.sections[count++], band, Bilinear({0, width, 0}, poles, gain));
+    };
+    // The low-pass prototype's real pole gives one section, and each complex pair gives two.
+    add({1, width, low * high});
+    for (int pair = 1; 2 * pair < kBandPassSections; ++pair) {
+      const std::complex<double> half = -std::polar(width / 2, pi * pair / kBandPassSections);
+      const std::complex<double> offset = std::sqrt(half * half - low * high);
+      for (const auto pole : {half + offset, half - offset}) {
+        add({1, -2 * pole.real(), std::norm(pole)});
+      }
+    }
+    splitter.gain[band] = static_cast<float>(gain);
+  }
+  return splitter;
+}
+
+}  // namespace earshot::render

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "client/renderer/block.h"
+#include "packet/packet.h"
+
+namespace earshot::render {
+
+inline float Dot(const Direction& a, const Direction& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+inline Direction Cross(const Direction& a, const Direction& b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
+}
+
+// Zero if `v` is not finite, or too short to point anywhere.
+inline Direction UnitOrZero(const Direction& v) {
+  const float squared = Dot(v, v);
+  if (!std::isfinite(squared) || squared < 1e-12f) return {};
+  const float scale = 1 / std::sqrt(squared);
+  return {v[0] * scale, v[1] * scale, v[2] * scale};
+}
+
+// One of `count` points spread evenly over the sphere.
+inline Direction SpherePoint(int index, int count) {
+  const float height = 1 - static_cast<float>(2 * index + 1) / static_cast<float>(count);
+  const float radius = std::sqrt(1 - height * height);
+  const double angle = 2 * std::numbers::pi * std::numbers::phi * index;
+  return {radius * static_cast<float>(std::cos(angle)), height,
+          radius * static_cast<float>(std::sin(angle))};
+}
+
+// Real spherical harmonics up to third order, in ACN order, each with a mean square of 1 (N3D).
+// `unit` is in head space: x forward, y left and z up, as in SOFA and AmbiX.
+inline BusFrame SphericalHarmonics(const Direction& unit) {
+  const auto [x, y, z] = unit;
+  const float xx = x * x;
+  const float yy = y * y;
+  const float zz = z * z;
+  return {{1, 1.7320508f * y, 1.7320508f * z, 1.7320508f * x,
+           // Second order.
+           3.8729833f * x * y, 3.8729833f * y * z, 1.1180340f * (3 * zz - 1), 3.8729833f * x * z,
+           1.9364917f * (xx - yy),
+           // Third order.
+           2.0916501f * y * (3 * xx - yy), 10.246951f * x * y * z, 1.6201852f * y * (5 * zz - 1),
+           1.3228757f * z * (5 * zz - 3), 1.6201852f * x * (5 * zz - 1), 5.1234754f * z * (xx - yy),
+           2.0916501f * x * (xx - 3 * yy)}};
+}
+
+}  // namespace earshot::render

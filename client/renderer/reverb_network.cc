@@ -1,0 +1,130 @@
+#include "client/renderer/reverb_network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "client/renderer/kernels.h"
+
+namespace earshot::render {
+namespace {
+
+// The lines add up to a second, enough modes for long tails not to ring. The shortest must hold a
+// quantum at the lowest sample rate.
+constexpr double kShortestLineSeconds = 0.030;
+constexpr double kLongestLineSeconds = 0.095;
+constexpr double kDiffusionSeconds = 0.005;
+constexpr float kHadamardScale = 0.25f;
+
+// A short tail in a low band holds so few cycles that its measured decay depends on the luck of the
+// noise. This seed gives one that decays evenly; the reverb's tests hold any other to the same.
+constexpr unsigned kSeed = 1;
+
+// The standard fixes the generator's output, but not that of its distributions or of std::shuffle.
+class Dice {
+ public:
+  float Sign() { return generator_() % 2 == 0 ? 1.0f : -1.0f; }
+
+  // One value from each of kLineCount equal parts of 0 to 1, in order.
+  std::array<double, kLineCount> Spread() {
+    std::array<double, kLineCount> values{};
+    for (int i = 0; i < kLineCount; ++i) {
+      values[i] = (i + static_cast<double>(generator_()) / 0x1p32) / kLineCount;
+    }
+    return values;
+  }
+
+  std::array<double, kLineCount> Shuffled() {
+    std::array<double, kLineCount> values = Spread();
+    for (int i = kLineCount - 1; i > 0; --i) std::swap(values[i], values[generator_() % (i + 1)]);
+    return values;
+  }
+
+ private:
+  std::mt19937 generator_{kSeed};
+};
+
+// Each tap first passes the input, and later what has gone round. The sum is level from the start
+// if taps are as dense at each time as lines are longer than it: evenly dense up to the shortest
+// line, then thinning out linearly. This is that distribution's quantile.
+double TapSeconds(double share) {
+  constexpr double kRange = kLongestLineSeconds - kShortestLineSeconds;
+  constexpr double kMean = kShortestLineSeconds + kRange / 2;
+  if (share * kMean < kShortestLineSeconds) return share * kMean;
+  return kLongestLineSeconds - std::sqrt(2 * kRange * kMean * (1 - share));
+}
+
+}  // namespace
+
+NetworkShape::NetworkShape(int sample_rate_hz) : sample_rate_hz(sample_rate_hz) {
+  const auto frames = [&](double s) { return static_cast<int>(std::lround(s * sample_rate_hz)); };
+  Dice dice;
+  const auto lengths = dice.Shuffled();
+  const auto taps = dice.Shuffled();
+  const auto diffusions = dice.Shuffled();
+  const double first_tap = std::ranges::min(taps);
+  for (int i = 0; i < kLineCount; ++i) {
+    lines[i] = {.length = frames(std::lerp(kShortestLineSeconds, kLongestLineSeconds, lengths[i])),
+                .tap = frames(TapSeconds(taps[i] - first_tap)),
+                .diffusion = frames(kDiffusionSeconds * diffusions[i]),
+                .input_sign = dice.Sign(),
+                .feedback_sign = dice.Sign(),
+                .tap_sign = dice.Sign(),
+                .diffusion_sign = dice.Sign(),
+                .output_sign = dice.Sign()};
+  }
+}
+
+ReverbNetwork::ReverbNetwork(const NetworkShape& shape, float decay_s) : shape_(&shape) {
+  const auto decay = [&](int frames) {
+    return std::pow(1e-3f, frames / (decay_s * shape.sample_rate_hz));
+  };
+  for (int i = 0; i < kLineCount; ++i) {
+    const NetworkShape::Line& line = shape.lines[i];
+    rings_.emplace_back(std::max(line.length, line.tap + kQuantum), kQuantum, kQuantum);
+    feedback_gains_[i] = kHadamardScale * line.feedback_sign * decay(line.length);
+    tap_gains_[i] = line.tap_sign * decay(line.tap);
+  }
+}
+
+void ReverbNetwork::Process(const Block& input, LineBlocks& output) {
+  LineMix mix{.gains = feedback_gains_};
+  for (int i = 0; i < kLineCount; ++i) {
+    mix.lines[i] = rings_[i].Read(shape_->lines[i].length);
+    mix.input_gains[i] = shape_->lines[i].input_sign;
+    mix.outputs[i] = rings_[i].Next();
+  }
+  MixLines(mix, input);
+  for (int i = 0; i < kLineCount; ++i) {
+    rings_[i].Commit();
+    AddScaled(rings_[i].Read(shape_->lines[i].tap + kQuantum), tap_gains_[i], tap_gains_[i],
+              output[i]);
+  }
+}
+
+Diffuser::Diffuser(const NetworkShape& shape) : shape_(&shape) {
+  for (const NetworkShape::Line& line : shape.lines) {
+    rings_.emplace_back(line.diffusion + kQuantum, kQuantum, kQuantum);
+  }
+}
+
+void Diffuser::Process(LineBlocks& signal) {
+  static constexpr Block kSilence{};
+  LineMix in;
+  LineMix out;
+  for (int i = 0; i < kLineCount; ++i) {
+    in.lines[i] = out.outputs[i] = signal[i].data();
+    in.gains[i] = kHadamardScale;
+    in.outputs[i] = rings_[i].Next();
+  }
+  MixLines(in, kSilence);
+  for (int i = 0; i < kLineCount; ++i) {
+    rings_[i].Commit();
+    out.lines[i] = rings_[i].Read(shape_->lines[i].diffusion + kQuantum);
+    out.gains[i] = kHadamardScale * shape_->lines[i].diffusion_sign;
+  }
+  MixLines(out, kSilence);
+}
+
+}  // namespace earshot::render
