@@ -1,13 +1,25 @@
 add_subdirectory(import)
 
 find_package(CLI11 CONFIG REQUIRED)
+pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
+
+add_library(earshot_audio_file audio_file.cc)
+target_link_libraries(earshot_audio_file
+  PUBLIC earshot_import
+  PRIVATE absl::cleanup absl::str_format PkgConfig::sndfile)
 
 add_executable(earshot
+  demo/demo_command.cc
+  demo/level.cc
+  demo/match.cc
+  demo/sounds.cc
   job.cc
   local_simulation.cc
   main.cc
+  playback.cc
   progress.cc
   remote_simulation.cc
+  render_command.cc
   report_json.cc
   report_table.cc
   serve_command.cc
@@ -16,5 +28,5 @@ add_executable(earshot
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS EARSHOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(earshot PRIVATE
-  earshot_connection earshot_engine earshot_import earshot_proto
-  earshot_server absl::str_format CLI11::CLI11 TBB::tbb)
+  earshot_audio_file earshot_connection earshot_engine earshot_import earshot_proto
+  earshot_renderer earshot_server absl::str_format CLI11::CLI11 TBB::tbb)

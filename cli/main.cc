@@ -12,6 +12,8 @@
 #include "absl/strings/str_format.h"
 #include "cli/backend_flag.h"
 #include "cli/choice_flag.h"
+#include "cli/demo/demo_command.h"
+#include "cli/render_command.h"
 #include "cli/serve_command.h"
 #include "cli/simulate_command.h"
 
@@ -50,9 +52,11 @@ void AddSceneFlags(CLI::App& command, JobOptions& job) {
       ->check(Between(0, 1));
   command.add_option("--scattering", job.scattering, "Of all surfaces not in --materials")
       ->check(Between(0, 1));
-  command.add_option("--transmission-loss")->group("")->check([](const std::string&) {
-    return "transmission through walls is not supported; every surface is opaque";
-  });
+  command.add_option("--transmission-loss", "Not supported: every surface is opaque")
+      ->type_name("DB")
+      ->check([](const std::string&) {
+        return "transmission through walls is not supported; every surface is opaque";
+      });
   command.add_flag_callback(
       "--no-air", [&job] { job.atmosphere.absorbs = false; }, "Turn off air absorption");
   command.add_option("--temperature", job.atmosphere.temperature_c, "Of the air, in Celsius")
@@ -93,6 +97,27 @@ void AddSimulateCommand(CLI::App& app) {
   command.callback([options] { Simulate(*options); });
 }
 
+void AddRenderCommand(CLI::App& app) {
+  const auto options = std::make_shared<RenderOptions>();
+  CLI::App& command = *app.add_subcommand("render", "Write what the first listener hears");
+  AddSceneFlags(command, options->job);
+  AddTracingFlags(command, options->job);
+  AddFile(command, "--input", options->input_path, "The sound that every source plays")->required();
+  AddFile(command, "--output", options->output_path, "The WAV file to write")->required();
+  AddChoice(command, "--layout", options->layout, "Headphones, loudspeakers or plain pressure",
+            {{"binaural", OutputLayout::kBinaural},
+             {"stereo", OutputLayout::kStereo},
+             {"mono", OutputLayout::kMono}});
+  command.callback([options] { Render(*options); });
+}
+
+void AddDemoCommand(CLI::App& app) {
+  const auto path = std::make_shared<std::string>("demo.wav");
+  CLI::App& command = *app.add_subcommand("demo", "Play a short match and record one player");
+  AddFile(command, "--output", *path, "The WAV file to write")->capture_default_str();
+  command.callback([path] { RunDemo(*path); });
+}
+
 int Fail(const std::string& message, int status = EXIT_FAILURE) {
   std::cerr << "earshot: " << message << "\n";
   return status;
@@ -103,7 +128,9 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "earshot " EARSHOT_VERSION);
   app.require_subcommand(0, 1);
   AddSimulateCommand(app);
+  AddRenderCommand(app);
   AddServeCommand(app);
+  AddDemoCommand(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

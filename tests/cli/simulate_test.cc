@@ -1,0 +1,146 @@
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <string>
+#include <thread>
+
+#include "gmock/gmock.h"
+#include "nlohmann/json.hpp"
+#include "server/server.h"
+#include "tests/cli/command_test.h"
+
+namespace earshot {
+namespace {
+
+using nlohmann::json;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+constexpr int k1kHz = 4;
+constexpr int k8kHz = 7;
+
+class SimulateTest : public CommandTest {
+ protected:
+  static json Pairs(const std::string& arguments) {
+    const Outcome outcome = RunJob("simulate --json " + arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return json::parse(outcome.out).at("pairs");
+  }
+
+  static json DirectPath(const std::string& arguments) {
+    return Pairs(arguments).at(0).at("paths").at(0);
+  }
+};
+
+TEST_F(SimulateTest, FreeFieldHasOnlyTheDirectPath) {
+  const json pair = Pairs("empty.obj --no-air").at(0);
+  const double distance_m = std::hypot(5, 2);
+  EXPECT_EQ(pair["audible"], true);
+  ASSERT_EQ(pair["paths"].size(), 1);
+  const json& path = pair["paths"][0];
+  EXPECT_EQ(path["kind"], "direct");
+  EXPECT_NEAR(path["delay_s"], distance_m / kSpeedOfSound, 1e-5);
+  EXPECT_NEAR(path["direction"][0], -5 / distance_m, 1e-4);
+  EXPECT_NEAR(path["direction"][2], -2 / distance_m, 1e-4);
+  EXPECT_NEAR(path["gain_db"][k8kHz], -20 * std::log10(distance_m), 0.01);
+  EXPECT_TRUE(pair["late"].is_null());
+  EXPECT_TRUE(pair["metrics"]["t30_s"][k1kHz].is_null());
+}
+
+TEST_F(SimulateTest, TheAtmosphereSetsSpeedAndAbsorption) {
+  Write("l.txt", "102 1.5 3\n");
+  const json path = DirectPath("empty.obj --temperature 10 --humidity 70");
+  EXPECT_NEAR(path["delay_s"], 100 / (kSpeedOfSound * std::sqrt(283.15 / 293.15)), 1e-4);
+  EXPECT_NEAR(path["gain_db"][k8kHz], -40 - 11.7, 0.3);  // ISO 9613-1 gives 117 dB/km.
+}
+
+TEST_F(SimulateTest, TheNoiseFloorIsZeroDecibels) {
+  // 80 dB at 1 m falls to 0 dB at 10 km.
+  Write("s.txt", "8000 0 0\n12000 0 0\n");
+  const json pairs = Pairs("empty.obj --no-air");
+  EXPECT_EQ(pairs.at(0)["audible"], true);
+  EXPECT_EQ(pairs.at(1)["audible"], false);
+}
+
+TEST_F(SimulateTest, ADiffuseRoomDecaysAsEyringPredicts) {
+  const json pair = Pairs("room.obj --absorption 0.2 --scattering 1 --no-air").at(0);
+  const double eyring_s = 0.161 * (10 * 4 * 8) / (-2 * (40 + 32 + 80) * std::log(0.8));
+  // The spread of free paths lengthens the decay by 5%; the rest is for sampling noise.
+  EXPECT_NEAR(pair["metrics"]["t30_s"][k1kHz], eyring_s, 0.15 * eyring_s);
+  EXPECT_NEAR(pair["late"]["decay_s"][k1kHz], eyring_s, 0.15 * eyring_s);
+}
+
+TEST_F(SimulateTest, EveryPairIsListedAndSealedOnesAreInaudible) {
+  Write("s.txt", "-5 1.5 3\n2 1.5 3\n");
+  Write("l.txt", "7 1.5 5\n-9 1.5 3\n");
+  const json pairs = Pairs("room.obj --taps 2 --updates 2");
+  ASSERT_EQ(pairs.size(), 4);
+  EXPECT_EQ(pairs[0], json::parse(R"({"listener": 0, "source": 0, "audible": false, "paths": [],
+                                      "late": null, "metrics": null})"));
+  EXPECT_EQ(pairs[1]["source"], 1);
+  EXPECT_EQ(pairs[1]["paths"].size(), 1 + 2);
+  EXPECT_EQ(pairs[2]["listener"], 1);
+  EXPECT_EQ(pairs[2]["audible"], true);
+  EXPECT_EQ(pairs[3]["audible"], false);
+}
+
+TEST_F(SimulateTest, TheMaterialsFileComesBeforeTheFlags) {
+  // Only the floor reflects, and not at 8 kHz. Its scattering comes from the flag.
+  Write("m.csv", "name,a1000,a8000\nrug,0.5,1\nmarble,0,0\n");
+  const std::string job = "room.obj --materials m.csv --absorption 1 --scattering 0 --no-air";
+  const json paths = Pairs(job).at(0)["paths"];
+  ASSERT_EQ(paths.size(), 2);
+  EXPECT_EQ(paths[1]["kind"], "reflected");
+  EXPECT_NEAR(paths[1]["gain_db"][k1kHz], 10 * std::log10(0.5 / (25 + 9 + 4)), 0.1);
+  EXPECT_TRUE(paths[1]["gain_db"][k8kHz].is_null());
+  EXPECT_THAT(ErrorsSoFar(),
+              HasSubstr("warning: m.csv, line 3: no surface in the scene is named \"marble\""));
+}
+
+TEST_F(SimulateTest, TracksEndAtThePointFile) {
+  Write("t.txt", "source 0 50 0 0 40 0 0\nlistener 0 0 9 0\n");
+  EXPECT_EQ(DirectPath("empty.obj --tracks t.txt"), DirectPath("empty.obj"));
+}
+
+TEST_F(SimulateTest, TheSeedDecidesTheResultAndTheThreadCountDoesNot) {
+  const json one_thread = Pairs("room.obj --updates 2 --seed 5 --threads 1");
+  EXPECT_EQ(Pairs("room.obj --updates 2 --seed 5 --threads 3"), one_thread);
+  EXPECT_NE(Pairs("room.obj --updates 2 --seed 6 --threads 1"), one_thread);
+}
+
+TEST_F(SimulateTest, TheTableGivesTheSceneSizeAndALineForEachPair) {
+  Write("s.txt", "2 1.5 3\n-5 1.5 5\n");
+  const Outcome outcome = RunJob("simulate room.obj --no-air --updates 1");
+  EXPECT_THAT(outcome.out, HasSubstr("room.obj: 12 triangles, 10.0 x 4.0 x 8.0 m"));
+  EXPECT_THAT(outcome.out, ContainsRegex("0 +0 +5\\.39 +15\\.7 +[-.0-9]+ +-14\\.6 "));
+  EXPECT_THAT(outcome.out, ContainsRegex("0 +1 +12\\.00 inaudible"));
+}
+
+TEST_F(SimulateTest, AServerGivesTheSameResult) {
+  const auto server = Server::Start({.listen = "127.0.0.1:0", .log_level = "off"});
+  ASSERT_TRUE(server.ok()) << server.status();
+  Write("s.txt", "2 1.5 3\n-5 1.5 3\n9 3 1\n");
+  Write("l.txt", "7 1.5 5\n1 1 1\n");
+  Write("t.txt", "listener 1 2 1 1 1.5 1 1\n");
+  Write("m.csv", "name,a125,a4000,s500\nRug,0.1,0.6,0.3\n");
+  const std::string job =
+      "room.obj --materials m.csv --absorption 0.2 --tracks t.txt --temperature 5 --taps 5 "
+      "--seed 3 --updates 3";
+  EXPECT_EQ(Pairs(job + " --server " + (*server)->address()), Pairs(job));
+}
+
+using ServeCommandTest = CommandTest;
+
+TEST_F(ServeCommandTest, StopsCleanlyOnSigterm) {
+  const pid_t server = Start("serve --listen 127.0.0.1:0 --metrics 127.0.0.1:0 --data meshes");
+  for (int i = 0; i < 6000 && ErrorsSoFar().find("127.0.0.1:") == std::string::npos; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  ASSERT_EQ(kill(server, SIGTERM), 0);
+  const Outcome outcome = Wait(server);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, ContainsRegex("127\\.0\\.0\\.1:[1-9]"));
+}
+
+}  // namespace
+}  // namespace earshot
