@@ -1,7 +1,7 @@
 version: v1
 lint:
   use:
-    - DEFAULT
+    - STANDARD
 breaking:
   use:
     - FILE

@@ -7,19 +7,14 @@
 #include <mutex>
 #include <optional>
 #include <span>
-#include <string>
 #include <utility>
 
+#include "proto/grpc_status.h"
 #include "server/live_world.h"
 #include "server/outbox.h"
 #include "server/telemetry.h"
 
 namespace earshot {
-
-// The two libraries number their codes alike.
-inline grpc::Status ToGrpc(const absl::Status& status) {
-  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
-}
 
 // The sending side of a call that carries packets and reports: one write at a time, from an
 // Outbox. `Reactor` is a gRPC reactor that writes ByteBuffers, so that all of a packet's readers

@@ -14,6 +14,7 @@
 #include "client/connection/inbox.h"
 #include "earshot/v1/service.grpc.pb.h"
 #include "proto/convert.h"
+#include "proto/grpc_status.h"
 #include "proto/mesh_codec.h"
 
 namespace earshot {
@@ -24,11 +25,6 @@ using std::chrono::milliseconds;
 
 constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 constexpr int kMaxResponseBytes = 16 << 20;
-
-// The two libraries number their codes alike.
-absl::Status FromGrpc(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-}
 
 // A name that is not UTF-8 would make the whole request unreadable to the server.
 absl::Status SetEdits(const WorldEdits& edits, v1::WorldEdits* out) {

@@ -1,0 +1,3 @@
+earshot_test(connection_test
+  SOURCES codec_test.cc connection_test.cc
+  LIBRARIES earshot_server_fixture)

@@ -1,0 +1,124 @@
+#include <bit>
+#include <cstdint>
+
+#include "client/connection/inbox.h"
+#include "engine/world.h"
+#include "proto/packet_codec.h"
+#include "tests/server/server_fixture.h"
+
+namespace earshot {
+namespace {
+
+using absl::StatusCode;
+using ConnectionTest = ServerFixture;
+
+std::string Bytes(const Packet& packet) {
+  std::string bytes;
+  EncodePacket(packet, &bytes);
+  return bytes;
+}
+
+// Makes equal NaNs compare equal.
+auto Bits(const RoomMetrics& metrics) {
+  return std::bit_cast<std::array<std::uint32_t, sizeof(RoomMetrics) / 4>>(metrics);
+}
+
+TEST_F(ConnectionTest, ALockStepWorldEqualsAnInProcessOneBitForBit) {
+  const TraceSettings trace{.max_taps = 9, .seed = 42};
+  WorldEdits edits = Furnish(3, 2);
+  edits.atmosphere = {.temperature_c = 0, .humidity_percent = 30};
+  edits.instances[0].transform = {.linear = {{{1, 0.1, 0}, {0, 1.2, 0}, {0, 0, 1}}},
+                                  .translation_m = {0.1, -0.2, 0.3}};
+  const std::string remote = Must(connection_->CreateWorld({.trace = trace, .lock_step = true}));
+  const auto local = Must(World::Create({.trace = trace}));
+  absl::Status status = local->SetMaterials(*edits.materials);
+  status.Update(local->SetAtmosphere(*edits.atmosphere));
+  status.Update(local->SetInstance(1, Must(Mesh::Create(Room())), edits.instances[0].transform));
+
+  for (std::uint64_t update = 1; update <= 3; ++update) {
+    for (const Source& source : edits.sources) status.Update(local->SetSource(source));
+    for (const auto& pose : edits.listeners) status.Update(local->SetListener(pose.listener));
+    status.Update(local->Update());
+    ASSERT_EQ(status, absl::OkStatus());
+
+    const StepResult step = Must(connection_->Step(remote, edits));
+    EXPECT_EQ(step.report.first_update, update);
+    ASSERT_EQ(step.packets.size(), 2);
+    for (int i = 0; i < 2; ++i) {
+      EXPECT_EQ(step.packets[i].sources.size(), 3);
+      EXPECT_TRUE(Bytes(step.packets[i]) == Bytes(local->packets()[i])) << "update " << update;
+    }
+    edits = {.sources = edits.sources, .listeners = edits.listeners};
+    edits.sources[1].position_m[0] += 0.3;
+    edits.listeners[0].listener.position_m[2] += 0.2;
+  }
+
+  const std::vector<RoomMetrics> metrics = Must(connection_->Metrics(remote, 2));
+  ASSERT_EQ(metrics.size(), 3);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(Bits(metrics[i]), Bits(Must(local->Metrics(2))[i]));
+}
+
+TEST_F(ConnectionTest, AListenerStreamHearsTheVeryNextStep) {
+  const std::string world = SteppedWorld(2, 2);
+  for (int i = 0; i < 10; ++i) {
+    const auto player = connection_->Listen(world, 2);
+    EXPECT_EQ(player->Next({}).status().code(), StatusCode::kDeadlineExceeded);
+    const StepResult step = Must(connection_->Step(world, {}));
+    EXPECT_TRUE(Bytes(Must(player->Next(std::chrono::milliseconds::max()))) ==
+                Bytes(step.packets.at(1)));
+  }
+}
+
+TEST_F(ConnectionTest, AnApplicationThatReadsLateGetsOnlyTheNewestPackets) {
+  const std::string world = SteppedWorld(1, 2);
+  const auto game = connection_->Drive(world);
+  Must(game->Sync(kPatience));
+  for (int i = 0; i < 5; ++i) Must(connection_->Step(world, {}));
+  // The stream's end comes after all its packets, and makes Send() fail.
+  ASSERT_TRUE(connection_->DeleteWorld(world).ok());
+  while (game->Send({}).ok()) {
+  }
+
+  const auto newest = testing::Field(&Packet::update, 6);
+  EXPECT_THAT(Must(game->Next(kPatience)), testing::ElementsAre(newest, newest));
+  EXPECT_THAT(game->Next(kPatience), FailsWith(StatusCode::kNotFound, "deleted"));
+}
+
+TEST_F(ConnectionTest, AWorldWithoutListenersStepsToNoPackets) {
+  const StepResult step = Must(connection_->Step(SteppedWorld(1, 0), {}));
+  EXPECT_EQ(step.report.first_update, 2);
+  EXPECT_THAT(step.packets, testing::IsEmpty());
+}
+
+TEST_F(ConnectionTest, AMaterialNameThatIsNotTextDoesNotEndTheStream) {
+  const auto game = connection_->Drive(SteppedWorld(1, 1));
+  EXPECT_THAT(game->Send({.materials = MaterialTable{.named = {{"b\xe9ton", {}}}}}),
+              FailsWith(StatusCode::kInvalidArgument, "UTF-8"));
+  EXPECT_TRUE(game->Send({}).ok());
+  EXPECT_TRUE(game->Sync(kPatience).ok());
+}
+
+TEST_F(ConnectionTest, OpeningWhereNoServerAnswersNamesTheAddress) {
+  Restart({.metrics = kAnyPort});
+  const std::string address = server_->metrics_address();
+  EXPECT_THAT(Connection::Open(address, std::chrono::milliseconds(200)),
+              FailsWith(StatusCode::kUnavailable, address));
+}
+
+TEST(InboxTest, EachRefusalIsHandedOverOnce) {
+  Inbox inbox;
+  v1::EditReport report;
+  report.set_applied_requests(2);
+  report.add_refusals()->set_code(static_cast<int>(StatusCode::kNotFound));
+  report.set_omitted_refusals(7);
+  inbox.Add(report);
+
+  EXPECT_EQ(inbox.AwaitApplied(3, {}).status().code(), StatusCode::kDeadlineExceeded);
+  EXPECT_THAT(inbox.TakeReport().refusals,
+              testing::ElementsAre(FailsWith(StatusCode::kNotFound, ""),
+                                   FailsWith(StatusCode::kUnknown, "7 more")));
+  EXPECT_THAT(Must(inbox.AwaitApplied(2, {})).refusals, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace earshot

@@ -1,0 +1,10 @@
+find_package(CURL REQUIRED)
+
+add_library(earshot_server_fixture STATIC server_fixture.cc)
+target_link_libraries(earshot_server_fixture
+  PUBLIC earshot_connection earshot_proto earshot_server GTest::gmock
+  PRIVATE CURL::libcurl)
+
+earshot_test(server_test
+  SOURCES mesh_store_test.cc outbox_test.cc start_test.cc wire_test.cc world_test.cc
+  LIBRARIES earshot_grpc earshot_server_fixture)
