@@ -14,6 +14,7 @@ target_include_directories(earshot_audio_measure PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(earshot_audio_measure PRIVATE PkgConfig::KISSFFT)
 
 add_subdirectory(connection)
+add_subdirectory(renderer)
 add_subdirectory(engine)
 add_subdirectory(server)
 add_subdirectory(cli)

@@ -18,6 +18,7 @@ add_library(earshot_renderer
   reverb.cc
   reverb_network.cc
   reverb_send.cc
+  reverb_tuning.cc
   tap_bank.cc
   voice.cc)
 target_link_libraries(earshot_renderer

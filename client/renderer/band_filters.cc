@@ -123,7 +123,7 @@ Equalizer EqualizerDesigner::Design(const BandValues& energy) const {
 }
 
 BandSplitter DesignBandSplitter(int sample_rate_hz) {
-  constexpr double kLowestHz = 15;
+  constexpr double kLowestHz = 22;
   const int band_count = UsableBands(sample_rate_hz);
   BandSplitter splitter;
   for (int band = 0; band < band_count; ++band) {

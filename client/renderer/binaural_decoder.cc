@@ -45,7 +45,8 @@ void Normalize(EarHarmonics& ears) {
 // phase limit it fits the magnitude only (MagLS), keeping the phase that the bin below came to.
 std::vector<EarHarmonics> Fit(const Hrtf& hrtf, std::size_t bin_count) {
   std::vector<BusFrame> basis(hrtf.directions.size());
-  std::ranges::transform(hrtf.directions, basis.begin(), SphericalHarmonics);
+  std::ranges::transform(hrtf.directions, basis.begin(),
+                         [](const Direction& unit) { return SphericalHarmonics(unit, 1); });
 
   std::vector<EarHarmonics> fit(bin_count);
   for (std::size_t bin = 0; bin < bin_count; ++bin) {

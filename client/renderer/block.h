@@ -29,6 +29,14 @@ using BusFrame = Aligned<float, kBusChannels>;
 using Bus = std::array<BusFrame, kQuantum>;
 using LaneGains = std::array<BusFrame, kLanes>;
 
+// Has no early exit, so that it is vectorised.
+template <std::size_t N>
+bool IsZero(const std::array<float, N>& values) {
+  int others = 0;
+  for (const float value : values) others += value != 0 ? 1 : 0;
+  return others == 0;
+}
+
 // A second-order filter in powers of d = z - 1, which stays precise in single precision far below
 // the sample rate, and passes its input untouched when c1 and c2 are zero:
 //   H = 1 + (c1 d + c2) / (d^2 + (1 - keep) d + a2)

@@ -33,21 +33,24 @@ inline Direction SpherePoint(int index, int count) {
           radius * static_cast<float>(std::sin(angle))};
 }
 
-// Real spherical harmonics up to third order, in ACN order, each with a mean square of 1 (N3D).
+// Real spherical harmonics up to third order, in ACN order, each with an RMS of `gain` (N3D).
 // `unit` is in head space: x forward, y left and z up, as in SOFA and AmbiX.
-inline BusFrame SphericalHarmonics(const Direction& unit) {
+inline BusFrame SphericalHarmonics(const Direction& unit, float gain) {
   const auto [x, y, z] = unit;
   const float xx = x * x;
   const float yy = y * y;
   const float zz = z * z;
-  return {{1, 1.7320508f * y, 1.7320508f * z, 1.7320508f * x,
+  const float gx = gain * x;
+  const float gy = gain * y;
+  const float gz = gain * z;
+  return {{gain, 1.7320508f * gy, 1.7320508f * gz, 1.7320508f * gx,
            // Second order.
-           3.8729833f * x * y, 3.8729833f * y * z, 1.1180340f * (3 * zz - 1), 3.8729833f * x * z,
-           1.9364917f * (xx - yy),
+           3.8729833f * gx * y, 3.8729833f * gy * z, 1.1180340f * gain * (3 * zz - 1),
+           3.8729833f * gx * z, 1.9364917f * gain * (xx - yy),
            // Third order.
-           2.0916501f * y * (3 * xx - yy), 10.246951f * x * y * z, 1.6201852f * y * (5 * zz - 1),
-           1.3228757f * z * (5 * zz - 3), 1.6201852f * x * (5 * zz - 1), 5.1234754f * z * (xx - yy),
-           2.0916501f * x * (xx - 3 * yy)}};
+           2.0916501f * gy * (3 * xx - yy), 10.246951f * gx * y * z, 1.6201852f * gy * (5 * zz - 1),
+           1.3228757f * gz * (5 * zz - 3), 1.6201852f * gx * (5 * zz - 1),
+           5.1234754f * gz * (xx - yy), 2.0916501f * gx * (xx - 3 * yy)}};
 }
 
 }  // namespace earshot::render

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "client/renderer/kernels.cc"
 #include "hwy/foreach_target.h"
 // Must follow foreach_target.h.
+#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -107,7 +108,7 @@ void Upsample(const float* input, std::span<const float> taps, float* output) {
   }
 }
 
-void ReadTaps(const TapCursors& cursors, LaneBlock& output) {
+void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
   constexpr int kBits = TapCursors::kFractionBits;
   // Cubic Lagrange interpolation has 1/6 here. A fifth more offsets its droop at the top of the
   // spectrum, so that an impulse keeps its energy.
@@ -132,6 +133,7 @@ void ReadTaps(const TapCursors& cursors, LaneBlock& output) {
     auto position = hn::LoadU(integers, &cursors.start[lane]);
     const auto step = hn::LoadU(integers, &cursors.step[lane]);
     for (int t = 0; t < kQuantum; ++t) {
+      hwy::Prefetch(upcoming.samples[t % kLanes] + std::ptrdiff_t{2} * (t - t % kLanes));
       Vector a, b, c, d;
       hn::LoadInterleaved4(kTag, &neighbours[t][lane * 4], a, b, c, d);
       const Vector x = hn::ConvertTo(kTag, position & fraction_mask) * All(1.0f / (1 << kBits));
@@ -210,6 +212,30 @@ void AddScaled(const float* input, float from, float to, Block& output) {
   }
 }
 
+void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlock> outputs) {
+  constexpr int kVectors = 8;
+  for (std::ptrdiff_t t = 0; t < kQuantum; t += kVectors * kWidth) {
+    const Vector progress = hn::Iota(kTag, static_cast<float>(t)) * All(1.0f / kQuantum);
+    const auto each_vector = [&](const RampedBlock& ramp, auto use) HWY_ATTR {
+      const Vector change = All(ramp.to - ramp.from);
+      const Vector step = change * All(static_cast<float>(kWidth) / kQuantum);
+      Vector gain = hn::MulAdd(progress, change, All(ramp.from));
+      float* samples = ramp.block->data() + t;
+      for (int i = 0; i < kVectors; ++i, gain = gain + step) use(i, gain, samples + i * kWidth);
+    };
+    Vector sums[kVectors];
+    for (Vector& sum : sums) sum = hn::Zero(kTag);
+    for (const RampedBlock& input : inputs) {
+      each_vector(input, [&](int i, Vector gain, const float* at)
+                             HWY_ATTR { sums[i] = hn::MulAdd(gain, Get(at), sums[i]); });
+    }
+    for (const RampedBlock& output : outputs) {
+      each_vector(output, [&](int i, Vector gain, float* at)
+                              HWY_ATTR { Put(hn::MulAdd(gain, sums[i], Get(at)), at); });
+    }
+  }
+}
+
 void MixLines(const LineMix& mix, const Block& input) {
   for (int t = 0; t < kQuantum; t += kWidth) {
     Vector lines[kLineCount];
@@ -262,6 +288,7 @@ HWY_EXPORT(Equalize);
 HWY_EXPORT(SplitBands);
 HWY_EXPORT(MixToBus);
 HWY_EXPORT(AddScaled);
+HWY_EXPORT(SumAndSpread);
 HWY_EXPORT(MixLines);
 HWY_EXPORT(FilterBus);
 
@@ -275,8 +302,8 @@ void Upsample(const float* input, std::span<const float> taps, float* output) {
   HWY_DYNAMIC_DISPATCH(Upsample)(input, taps, output);
 }
 
-void ReadTaps(const TapCursors& cursors, LaneBlock& output) {
-  HWY_DYNAMIC_DISPATCH(ReadTaps)(cursors, output);
+void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
+  HWY_DYNAMIC_DISPATCH(ReadTaps)(cursors, upcoming, output);
 }
 
 void Equalize(GlidingShelves& shelves, const Lanes& from, const Lanes& to, LaneBlock& signal) {
@@ -295,6 +322,10 @@ void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& t
 
 void AddScaled(const float* input, float from, float to, Block& output) {
   HWY_DYNAMIC_DISPATCH(AddScaled)(input, from, to, output);
+}
+
+void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlock> outputs) {
+  HWY_DYNAMIC_DISPATCH(SumAndSpread)(inputs, outputs);
 }
 
 void MixLines(const LineMix& mix, const Block& input) {

@@ -26,7 +26,8 @@ struct TapCursors {
   Aligned<std::int32_t, kLanes> start{};
   Aligned<std::int32_t, kLanes> step{};
 };
-void ReadTaps(const TapCursors& cursors, LaneBlock& output);
+// Also fetches 2 * kQuantum samples of each of the `upcoming` taps into the cache.
+void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output);
 
 // Eight equalizers whose coefficients move in straight lines.
 struct GlidingShelves {
@@ -48,6 +49,15 @@ void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& t
 
 // Adds kQuantum samples to `output`, with a gain that moves linearly.
 void AddScaled(const float* input, float from, float to, Block& output);
+
+// A gain that moves linearly over the quantum, and the block that it applies to.
+struct RampedBlock {
+  Block* block = nullptr;
+  float from = 0;
+  float to = 0;
+};
+// Adds the sum of the inputs to each of the outputs.
+void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlock> outputs);
 
 // output = H (gain * line) + input_gain * input, where H is the Hadamard matrix of ones and minus
 // ones.

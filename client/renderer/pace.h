@@ -43,7 +43,7 @@ class Pace {
 
  private:
   static constexpr float kFadeSeconds = 0.05f;
-  static constexpr float kSmoothingSeconds = 0.012f;
+  static constexpr float kSmoothingSeconds = 0.025f;
   static constexpr float kShortestIntervalSeconds = 0.02f;
   static constexpr float kPauseSeconds = 0.4f;  // A longer gap says nothing about the rate.
   static constexpr float kFastestMach = 0.15f;

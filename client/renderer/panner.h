@@ -15,10 +15,10 @@ class Panner {
   void SetHead(const HeadOrientation& head);
 
   // `direction` is in world space and of any length. Zero is taken as straight ahead.
-  [[nodiscard]] BusFrame Pan(const Direction& direction) const;
+  [[nodiscard]] BusFrame Pan(const Direction& direction, float gain) const;
 
   // For the `index`th of many unrelated signals that together surround the listener.
-  [[nodiscard]] BusFrame PanDiffuse(const Direction& direction, int index) const;
+  [[nodiscard]] BusFrame PanDiffuse(const Direction& direction, float gain, int index) const;
 
   [[nodiscard]] int bus_channels() const;
 

@@ -20,8 +20,8 @@ struct RendererOptions {
   int sample_rate_hz = 48'000;  // 8,000 to 192,000.
   OutputLayout layout = OutputLayout::kBinaural;
   int voice_count = 64;  // 1 to 4,096. Idle voices cost memory, and next to no time.
-  // Up to 60. Later paths are left out, and a later reverb starts at this time. Each voice's memory
-  // grows with it.
+  // Up to 60. Later paths are left out, and a later reverb starts at this time. Costs 8 bytes per
+  // frame and voice, which may come to 8 GiB at most.
   float max_delay_s = 2;
   std::string sofa_path;  // The HRTF for kBinaural. Empty selects the one that libmysofa ships.
 };
@@ -56,8 +56,8 @@ class Renderer {
   virtual ~Renderer() = default;
 
   // Control thread. Keeps no reference to `packet`, and replaces any that Render has not yet picked
-  // up. A voice's first packet applies at once; it glides to later ones. Values that make no sense
-  // are clamped or left out. Until the first packet the output is silent.
+  // up. A voice that starts to sound applies the newest packet at once, and glides to later ones.
+  // Values that make no sense are clamped or left out. Until the first packet the output is silent.
   virtual void SetPacket(const Packet& packet) = 0;
 
   // Audio thread. Applies from the next call to Render. Ignored if it is not finite, or if the

@@ -7,18 +7,17 @@
 #include "client/renderer/block.h"
 #include "client/renderer/panner.h"
 #include "client/renderer/reverb_network.h"
+#include "client/renderer/reverb_tuning.h"
 #include "packet/packet.h"
 
 namespace earshot::render {
 
-// The fixed decay times, in equal ratios from kMinDecaySeconds to kMaxDecaySeconds.
-inline constexpr int kDecayCount = 16;
 // The part of a tail that comes from all round, and its lean along each world axis.
 inline constexpr int kComponentCount = 4;
 
 // How one source feeds the reverb, as amplitudes.
 struct SendGains {
-  std::array<BandValues, kDecayCount> bands{};
+  BandSends bands{};
   std::array<float, kComponentCount> components{};
 };
 
@@ -54,12 +53,12 @@ class Reverb {
   };
 
   [[nodiscard]] BusFrame PanLine(const Panner& panner, int line) const;
-  [[nodiscard]] BandValues Calibrate(float decay_s, const Panner& panner) const;
+  [[nodiscard]] ReverbTuning Tune(const Panner& panner) const;
 
   NetworkShape shape_;
   BandSplitter splitter_;
-  std::array<Direction, kLineCount> directions_{};    // Where each line is heard from.
-  std::array<BandValues, kDecayCount> unit_gains_{};  // The sends that give an energy of 1.
+  std::array<Direction, kLineCount> directions_;  // Where each line is heard from.
+  ReverbTuning tuning_;
   std::vector<Component> components_;
   std::array<LaneGains, kLineCount / kLanes> bus_gains_{};
 };

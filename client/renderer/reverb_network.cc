@@ -19,7 +19,7 @@ constexpr float kHadamardScale = 0.25f;
 
 // A short tail in a low band holds so few cycles that its measured decay depends on the luck of the
 // noise. This seed gives one that decays evenly; the reverb's tests hold any other to the same.
-constexpr unsigned kSeed = 1;
+constexpr unsigned kSeed = 3832;
 
 // The standard fixes the generator's output, but not that of its distributions or of std::shuffle.
 class Dice {

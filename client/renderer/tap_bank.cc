@@ -76,7 +76,7 @@ bool TapBank::HasFadedOut(Handle handle) const {
 void TapBank::Remove(Handle handle) {
   Batch& batch = batches_[handle / kLanes];
   batch.taps[handle % kLanes] = {};
-  batch.bus_gains[handle % kLanes] = {};
+  batch.gains_to[handle % kLanes] = {};
   --batch.used;
   first_open_ = std::min(first_open_, handle / kLanes);
   while (end_ > 0 && batches_[end_ - 1].used == 0) --end_;
@@ -98,43 +98,43 @@ BusFrame TapBank::Tap::BusGains(const Panner& panner) const {
   for (int axis = 0; axis < 3; ++axis) {
     direction[axis] = direction_target[axis] + share * direction_offset[axis];
   }
-  BusFrame gains = panner.Pan(direction);
-  const float level = gain * fade;
-  for (float& channel : gains) channel *= level;
-  return gains;
+  return panner.Pan(direction, gain * fade);
 }
 
-void TapBank::ProcessBatch(const Panner& panner, float smoothing, Batch& batch, Bus& bus) {
-  static constexpr std::array<float, 4> kSilence{};
-  TapCursors cursors;
-  Lanes share_from{};
-  Lanes share_to{};
-  LaneGains bus_gains{};
+void TapBank::Steer(const Panner& panner, float smoothing, Batch& batch) {
+  static constexpr std::array<float, std::size_t{2} * kQuantum> kSilence{};
+  batch.gains_from = batch.gains_to;
   for (int lane = 0; lane < kLanes; ++lane) {
     Tap& tap = batch.taps[lane];
     if (tap.line == nullptr) {
-      cursors.samples[lane] = kSilence.data();
+      batch.cursors.samples[lane] = kSilence.data();
+      batch.cursors.start[lane] = batch.cursors.step[lane] = 0;
       continue;
     }
-    if (tap.is_new) batch.bus_gains[lane] = tap.BusGains(panner);
+    if (tap.is_new) batch.gains_from[lane] = tap.BusGains(panner);
     tap.is_new = false;
-    share_from[lane] = tap.share;
+    batch.share_from[lane] = tap.share;
     const double delay_from = tap.delay;
-    tap.line->Aim(delay_from, tap.Advance(smoothing), lane, cursors);
-    share_to[lane] = tap.share;
-    bus_gains[lane] = tap.BusGains(panner);
+    tap.line->Aim(delay_from, tap.Advance(smoothing), lane, batch.cursors);
+    batch.share_to[lane] = tap.share;
+    batch.gains_to[lane] = tap.BusGains(panner);
   }
-
-  LaneBlock signal;
-  ReadTaps(cursors, signal);
-  Equalize(batch.shelves, share_from, share_to, signal);
-  MixToBus(signal, batch.bus_gains, bus_gains, panner.bus_channels(), bus);
-  batch.bus_gains = bus_gains;
 }
 
 void TapBank::Process(const Panner& panner, const Pace& pace, Bus& bus) {
-  for (int i = 0; i < end_; ++i) {
-    if (batches_[i].used > 0) ProcessBatch(panner, pace.smoothing(), batches_[i], bus);
+  // Steering one batch ahead lets its samples come from memory while the one before is computed.
+  const auto steer_next = [&](int index) {
+    while (index < end_ && batches_[index].used == 0) ++index;
+    if (index < end_) Steer(panner, pace.smoothing(), batches_[index]);
+    return index;
+  };
+  for (int index = steer_next(0); index < end_;) {
+    Batch& batch = batches_[index];
+    index = steer_next(index + 1);
+    LaneBlock signal;
+    ReadTaps(batch.cursors, index < end_ ? batches_[index].cursors : batch.cursors, signal);
+    Equalize(batch.shelves, batch.share_from, batch.share_to, signal);
+    MixToBus(signal, batch.gains_from, batch.gains_to, panner.bus_channels(), bus);
   }
 }
 

@@ -63,10 +63,16 @@ class TapBank {
     int used = 0;
     std::array<Tap, kLanes> taps;
     GlidingShelves shelves;
-    LaneGains bus_gains{};
+
+    // For the current quantum.
+    TapCursors cursors;
+    Lanes share_from{};
+    Lanes share_to{};
+    LaneGains gains_from{};
+    LaneGains gains_to{};
   };
 
-  static void ProcessBatch(const Panner& panner, float smoothing, Batch& batch, Bus& bus);
+  static void Steer(const Panner& panner, float smoothing, Batch& batch);
 
   std::vector<Batch> batches_;
   int first_open_ = 0;  // No batch before this has a free lane.

@@ -68,7 +68,7 @@ void Voice::Follow(const SourcePlan& source) {
 }
 
 void Voice::Process(const Plan* plan, bool plan_is_new, Reverb& reverb) {
-  if (input_ != Block{}) awake_quanta_ = ring_quanta_;
+  if (!IsZero(input_)) awake_quanta_ = ring_quanta_;
   if (awake_quanta_ == 0) return;
   if (--awake_quanta_ == 0) {
     Sleep();

@@ -1,0 +1,171 @@
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "tests/renderer/rig.h"
+
+namespace earshot {
+namespace {
+
+using audio::Decibels;
+using audio::Energy;
+
+// From 125 Hz to 4 kHz, with the channels' energies added. Records the worst errors.
+void ExpectMeasuresAs(const std::vector<Signal>& channels, int rate, const LateReverb& late) {
+  double worst_db = 0;
+  double worst_decay = 0;
+  for (int band = 1; band < 7 && 2 * kBandCentresHz[band] < rate; ++band) {
+    const int hz = kBandCentresHz[band];
+    double energy = 0;
+    Signal envelope(channels[0].size());
+    for (const Signal& channel : channels) {
+      energy += audio::BandEnergy(channel, rate, hz);
+      const Signal filtered = audio::OctaveBand(channel, rate, hz);
+      for (std::size_t i = 0; i < envelope.size(); ++i) {
+        envelope[i] = std::hypot(envelope[i], filtered[i]);
+      }
+    }
+    const double error_db = Decibels(energy / late.energy[band]);
+    const double decay_error = audio::T30(envelope, rate) / late.decay_s[band] - 1;
+    EXPECT_NEAR(error_db, 0, 1) << hz << " Hz, " << late.decay_s[band] << " s";
+    EXPECT_NEAR(decay_error, 0, 0.1) << hz << " Hz, " << late.decay_s[band] << " s";
+    worst_db = std::max(worst_db, std::abs(error_db));
+    worst_decay = std::max(worst_decay, std::abs(decay_error));
+  }
+  const std::string name =
+      "worst_at_" + std::to_string(std::lround(1000 * late.decay_s[4])) + "_ms";
+  testing::Test::RecordProperty(
+      name, std::to_string(worst_db) + " dB, " + std::to_string(100 * worst_decay) + " %");
+}
+
+void ExpectRenders(const LateReverb& late, OutputLayout layout = OutputLayout::kMono,
+                   int rate = kRate) {
+  ExpectMeasuresAs(Rig(layout, rate).Responses(PacketOf({}, late)), rate, late);
+}
+
+TEST(ReverbTest, LevelAndDecayAreThoseOfThePacket) {
+  for (const float decay_s : {0.2f, 0.27f, 0.35f, 0.5f, 0.8f, 1.3f, 2.0f, 3.4f, 8.0f}) {
+    ExpectRenders(FlatLate(decay_s, 0.1f));
+  }
+}
+
+TEST(ReverbTest, EachBandHasItsOwnLevelAndDecay) {
+  // A stone hall, where the air takes the top; a furnished room; and a hall through a wall.
+  ExpectRenders({.energy = FromDecibels({2, 2, 1.5f, 1, 0, -1, -3.5f, -8}),
+                 .decay_s = {5, 5, 4.6f, 4.2f, 3.7f, 2.9f, 1.8f, 0.8f}});
+  ExpectRenders({.energy = FromDecibels({-4, -2, 0, -3, -6, -8, -8, -9}),
+                 .decay_s = {0.5f, 0.7f, 0.9f, 0.6f, 0.42f, 0.33f, 0.3f, 0.25f}});
+  ExpectRenders(
+      {.energy = FromDecibels({-20, -26, -32, -38, -44, -50, -56, -62}), .decay_s = Flat(1.5f)});
+}
+
+TEST(ReverbTest, HoldsAtEverySampleRate) {
+  for (const int rate : {8'000, 22'050, 44'100, 96'000, 192'000}) {
+    SCOPED_TRACE(rate);
+    ExpectRenders(FlatLate(0.4f), OutputLayout::kMono, rate);
+  }
+}
+
+TEST(ReverbTest, HoldsInEveryLayout) {
+  for (const OutputLayout layout : {OutputLayout::kStereo, OutputLayout::kBinaural}) {
+    for (const float decay_s : {0.3f, 1.2f}) ExpectRenders(FlatLate(decay_s), layout);
+  }
+}
+
+TEST(ReverbTest, StartsAtItsOnsetWithTheClarityOfAnExponential) {
+  LateReverb late = FlatLate(1);
+  late.onset_s = 0.25f;
+  Rig rig;
+  const Signal response = rig.Response(PacketOf({}, late));
+  const std::size_t onset = rig->latency_frames() + kRate / 4;
+  EXPECT_EQ(Peak(std::span(response).first(onset)), 0);
+  for (const int ms : {20, 40, 80, 160}) {
+    const double share = Energy(std::span(response).first(onset + ms * kRate / 1000));
+    EXPECT_NEAR(Decibels(share / Energy(response) / (1 - std::pow(1e-6, ms / 1000.0))), 0, 1) << ms;
+  }
+}
+
+TEST(ReverbTest, IsAsDenseAsNoise) {
+  Rig rig;
+  const Signal response = rig.Response(PacketOf({}, FlatLate(2)));
+  // In Gaussian noise 31.7% of the samples exceed the standard deviation; among sparse echoes, few.
+  for (const int ms : {80, 130, 330, 830}) {
+    const auto window = std::span(response).subspan(ms * kRate / 1000, kRate / 50);
+    const auto size = static_cast<double>(window.size());
+    const double deviation = std::sqrt(Energy(window) / size);
+    const auto beyond =
+        std::ranges::count_if(window, [&](float x) { return std::abs(x) > deviation; });
+    EXPECT_GT(static_cast<double>(beyond) / size, 0.75 * 0.317) << ms;
+  }
+}
+
+TEST(ReverbTest, IsUncoloured) {
+  const Signal response = Rig().Response(PacketOf({}, FlatLate(2)));
+  for (int third = 0; third < 19; ++third) {
+    const double low_hz = 223 * std::exp2(third / 3.0);
+    const double high_hz = low_hz * std::exp2(1 / 3.0);
+    const double energy = audio::EnergyBetween(response, kRate, low_hz, high_hz);
+    EXPECT_NEAR(Decibels(energy * kRate / 2 / (high_hz - low_hz)), 0, 2) << low_hz;
+  }
+}
+
+TEST(ReverbTest, DiffersBetweenTheEars) {
+  for (const OutputLayout layout : {OutputLayout::kStereo, OutputLayout::kBinaural}) {
+    const auto ears = Rig(layout).Responses(PacketOf({}, FlatLate(1)));
+    EXPECT_NEAR(Decibels(Energy(ears[0]) / Energy(ears[1])), 0, 1);
+    for (const int hz : {1000, 4000}) {
+      const Signal left = audio::OctaveBand(ears[0], kRate, hz);
+      const Signal right = audio::OctaveBand(ears[1], kRate, hz);
+      for (int lag = -48; lag <= 48; lag += 3) {
+        EXPECT_LT(std::abs(audio::Correlation(left, right, lag)), 0.35) << hz << " Hz, lag " << lag;
+      }
+    }
+  }
+}
+
+TEST(ReverbTest, LeansToItsDirectionAndKeepsItsLevel) {
+  LateReverb late = FlatLate(0.6f);
+  late.direction = {0.8f, 0, 0};
+  for (const OutputLayout layout : {OutputLayout::kStereo, OutputLayout::kBinaural}) {
+    Rig rig(layout);
+    auto ears = rig.Responses(PacketOf({}, late));
+    EXPECT_GT(Decibels(Energy(ears[1]) / Energy(ears[0])), 4);
+    const double energy =
+        audio::BandEnergy(ears[0], kRate, 1000) + audio::BandEnergy(ears[1], kRate, 1000);
+    EXPECT_NEAR(Decibels(energy), 0, 1);
+    rig->SetHeadOrientation({.forward = {0, 0, 1}});
+    ears = rig.Responses(PacketOf({}, late));
+    EXPECT_GT(Decibels(Energy(ears[0]) / Energy(ears[1])), 4);
+  }
+}
+
+TEST(ReverbTest, SourcesThatShareItDoNotAffectEachOther) {
+  LateReverb hall = FlatLate(1.1f, 0.1f);
+  hall.direction = kRight;
+  Packet packet;
+  AddSource(packet, 1, {}, FlatLate(0.9f));
+  AddSource(packet, 2, {}, hall);
+  const auto play = [&](const Signal& first, const Signal& second) {
+    Rig rig(OutputLayout::kStereo);
+    rig->SetPacket(packet);
+    Signal output(kRate);
+    rig->Render(std::vector<VoiceInput>{{1, first}, {2, second}}, output);
+    return output;
+  };
+  const Signal both = play(Noise(2000, 1), Noise(2000, 2));
+  const Signal first = play(Noise(2000, 1), {});
+  const Signal second = play({}, Noise(2000, 2));
+  EXPECT_GT(Energy(second), 10);
+  for (std::size_t i = 0; i < both.size(); ++i) ASSERT_NEAR(both[i], first[i] + second[i], 1e-4);
+}
+
+TEST(ReverbTest, EndsWhenTailFramesSays) {
+  Rig rig;
+  const double energy = Energy(rig.Response(PacketOf({FlatPath(0.01f)}, FlatLate(0.8f))));
+  const double rest_db = Decibels(Energy(rig.Play({}, kRate)) / energy);
+  EXPECT_LT(rest_db, -55);
+  EXPECT_GT(rest_db, -75);
+}
+
+}  // namespace
+}  // namespace earshot
