@@ -51,8 +51,8 @@ void Render(const RenderOptions& options) {
   const Job job = LoadJob(options.job);
 
   const std::vector<Packet> packets = ReceivePackets(job);
-  std::vector<VoiceInput> voices;
-  for (SourceId id = 0; id < job.tracks.sources.size(); ++id) voices.push_back({id, input.samples});
+  std::vector<VoiceInput> voices(job.tracks.sources.size());
+  for (SourceId id = 0; id < voices.size(); ++id) voices[id] = {id, input.samples};
   const Audio output = Play(packets, voices, input.sample_rate_hz, options.layout);
   OrThrow(WriteWav(options.output_path, output));
 

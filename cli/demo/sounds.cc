@@ -92,7 +92,7 @@ Sound Claps(double seconds, std::span<const double> times_s) {
   std::mt19937 random(1);
   for (const double start_s : times_s) {
     Resonator palms(1200, 700);
-    AddEvent(sound, start_s, 0.08, 0.6, [&](double t) {
+    AddEvent(sound, start_s, 0.08, 0.4, [&](double t) {
       const double impact = Noise(random) * std::exp(-t / 0.009);
       // Saturation makes it loud for its peak, which leaves more headroom for the other sounds.
       return std::tanh(8 * palms(impact) + impact);

@@ -26,8 +26,7 @@ using PointsTest = FolderTest;
 TEST_F(PointsTest, ReadTheSameHoweverTheyWereSaved) {
   for (const char* text : {
            "1.5 2 -3\n4 5 6\n",
-           "\xEF\xBB\xBF"
-           "1.5 2 -3\r\n4 5 6",
+           "\uFEFF1.5 2 -3\r\n4 5 6",
            "1.5 2 -3\r4 5 6\r",
            "# spawns, by team\n\n  1.5   2\t-3  # red, left\n\n+4 5e0 6.\n\n",
            "x,y,z\n1.5, 2, -3\n,,\n4,5,6,\n",
