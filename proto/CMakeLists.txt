@@ -4,7 +4,7 @@ pkg_check_modules(GRPC REQUIRED IMPORTED_TARGET GLOBAL grpc++)
 find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
 set(out ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set(protos packet scene messages service)
+set(protos packet scene service)
 list(TRANSFORM protos PREPEND earshot/v1/)
 list(TRANSFORM protos APPEND .pb.cc OUTPUT_VARIABLE message_sources)
 list(TRANSFORM protos APPEND .pb.h OUTPUT_VARIABLE headers)
@@ -34,3 +34,14 @@ target_link_libraries(earshot_proto
 
 add_library(earshot_grpc STATIC ${service}.cc)
 target_link_libraries(earshot_grpc PUBLIC earshot_proto PkgConfig::GRPC)
+
+# gRPC serves health checks but carries no description of them for reflection to hand out.
+set(health grpc/health/v1/health)
+find_path(GRPC_PROTO_DIR ${health}.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+add_custom_command(
+  OUTPUT ${out}/${health}.pb.cc ${out}/${health}.pb.h
+  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${out} ${health}.proto
+  VERBATIM)
+set_source_files_properties(${out}/${health}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+add_library(earshot_health_proto STATIC ${out}/${health}.pb.cc)
+target_link_libraries(earshot_health_proto PUBLIC earshot_proto)

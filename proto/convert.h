@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "earshot/v1/messages.pb.h"
+#include "earshot/v1/service.pb.h"
 #include "packet/packet.h"
 #include "packet/scene.h"
 #include "proto/api_types.h"

@@ -8,7 +8,7 @@
 #include "packet/scene.h"
 #include "proto/api_types.h"
 
-// A mesh as the bytes that are hashed, uploaded and stored. messages.proto gives the layout.
+// A mesh as the bytes that are hashed, uploaded and stored. service.proto gives the layout.
 namespace earshot {
 
 inline constexpr std::size_t kMaxMeshBytes = std::size_t{1} << 30;

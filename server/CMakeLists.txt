@@ -16,4 +16,5 @@ add_library(earshot_server STATIC
   world_registry.cc)
 target_link_libraries(earshot_server
   PUBLIC earshot_engine absl::statusor
-  PRIVATE earshot_grpc ${GRPC_REFLECTION_LIBRARY} prometheus-cpp::pull spdlog::spdlog TBB::tbb)
+  PRIVATE earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
+          prometheus-cpp::pull spdlog::spdlog TBB::tbb)

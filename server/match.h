@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "earshot/v1/messages.pb.h"
+#include "earshot/v1/service.pb.h"
 #include "engine/world.h"
 #include "server/mesh_store.h"
 #include "server/outbox.h"

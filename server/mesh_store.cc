@@ -36,7 +36,7 @@ absl::StatusOr<std::shared_ptr<const Mesh>> MeshStore::Add(const MeshHash& hash,
       return status;
     }
   }
-  return Keep(hash, *std::move(mesh));
+  return Keep(hash, *mesh);
 }
 
 absl::StatusOr<std::shared_ptr<const Mesh>> MeshStore::Get(const MeshHash& hash) {
@@ -47,7 +47,7 @@ absl::StatusOr<std::shared_ptr<const Mesh>> MeshStore::Get(const MeshHash& hash)
     if (bytes.ok()) {
       absl::StatusOr<std::shared_ptr<const Mesh>> mesh = Build(*bytes);
       if (!mesh.ok()) return mesh;
-      return Keep(hash, *std::move(mesh));
+      return Keep(hash, *mesh);
     }
     if (!absl::IsNotFound(bytes.status())) {
       telemetry_.Warn(bytes.status().message());
@@ -64,10 +64,10 @@ std::shared_ptr<const Mesh> MeshStore::Find(const MeshHash& hash) {
 }
 
 std::shared_ptr<const Mesh> MeshStore::Keep(const MeshHash& hash,
-                                            std::shared_ptr<const Mesh> mesh) {
+                                            const std::shared_ptr<const Mesh>& mesh) {
   const std::lock_guard lock(mutex_);
   // If two threads built the same mesh at once, the first one's is shared.
-  const auto [entry, added] = meshes_.try_emplace(hash, std::move(mesh));
+  const auto [entry, added] = meshes_.try_emplace(hash, mesh);
   if (added) {
     telemetry_.meshes.Increment();
     telemetry_.Info(

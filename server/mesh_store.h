@@ -29,7 +29,7 @@ class MeshStore {
 
  private:
   std::shared_ptr<const Mesh> Find(const MeshHash& hash);
-  std::shared_ptr<const Mesh> Keep(const MeshHash& hash, std::shared_ptr<const Mesh> mesh);
+  std::shared_ptr<const Mesh> Keep(const MeshHash& hash, const std::shared_ptr<const Mesh>& mesh);
 
   const std::filesystem::path directory_;
   Telemetry& telemetry_;

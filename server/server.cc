@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
 #include "server/mesh_file.h"
 #include "server/service.h"
@@ -67,6 +68,7 @@ struct Server::State {
     static std::once_flag process_wide;
     std::call_once(process_wide, [] {
       grpc::EnableDefaultHealthCheckService(true);
+      grpc::health::v1::HealthCheckRequest::descriptor();  // Links it in, for reflection.
       grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     });
     grpc::ServerBuilder builder;

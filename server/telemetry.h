@@ -3,6 +3,7 @@
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
+#include <spdlog/fwd.h>
 
 #include <memory>
 #include <string>
@@ -13,9 +14,6 @@
 
 namespace prometheus {
 class Exposer;
-}
-namespace spdlog {
-class logger;
 }
 
 namespace earshot {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "earshot/v1/messages.pb.h"
+#include "earshot/v1/service.pb.h"
 #include "server/telemetry.h"
 
 namespace earshot {

@@ -5,6 +5,7 @@
 #include <grpcpp/security/credentials.h>
 
 #include <cstdint>
+#include <cstring>
 
 #include "earshot/v1/service.grpc.pb.h"
 #include "proto/convert.h"
@@ -91,10 +92,16 @@ TEST_F(WireTest, HealthSaysServing) {
             serving);
 }
 
-TEST_F(WireTest, ReflectionListsTheService) {
-  EXPECT_THAT(Must(Call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
-                        "\x3a\x01*")),  // list_services: "*"
-              HasSubstr("earshot.v1.AcousticsService"));
+TEST_F(WireTest, ReflectionListsAndDescribesEachService) {
+  const std::string method = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo";
+  const std::string listing = Must(Call(method, "\x3a\x01*"));  // list_services: "*"
+  for (const auto& [service, call] : {std::pair("earshot.v1.AcousticsService", "DriveWorld"),
+                                      std::pair("grpc.health.v1.Health", "Watch")}) {
+    EXPECT_THAT(listing, HasSubstr(service));
+    std::string request = {'\x22', static_cast<char>(std::strlen(service))};
+    request += service;  // file_containing_symbol
+    EXPECT_THAT(Must(Call(method, request)), HasSubstr(call));
+  }
 }
 
 TEST_F(WireTest, AnUploadMustMatchWhatItDeclares) {
