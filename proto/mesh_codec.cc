@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <vector>
 
@@ -33,7 +32,7 @@ bool Take(std::string_view& bytes, std::size_t count, Array& array) {
   const std::size_t size = count * sizeof(typename Array::value_type);
   if (size > bytes.size()) return false;
   array.resize(count);
-  if (size > 0) std::memcpy(array.data(), bytes.data(), size);
+  bytes.copy(reinterpret_cast<char*>(array.data()), size);
   bytes.remove_prefix(size);
   return true;
 }

@@ -43,7 +43,7 @@ absl::Status Inbox::Await(std::unique_lock<std::mutex>& lock, std::chrono::milli
 
 absl::StatusOr<std::vector<Packet>> Inbox::TakePackets(std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  const absl::Status status =
+  absl::Status status =
       Await(lock, timeout, "no packet arrived in time", [&] { return !packets_.empty(); });
   if (!status.ok()) return status;
   std::vector<Packet> packets;
@@ -56,8 +56,8 @@ absl::StatusOr<std::vector<Packet>> Inbox::TakePackets(std::chrono::milliseconds
 absl::StatusOr<EditReport> Inbox::AwaitApplied(std::uint64_t requests,
                                                std::chrono::milliseconds timeout) {
   std::unique_lock lock(mutex_);
-  const absl::Status status = Await(lock, timeout, "the server did not apply the edits in time",
-                                    [&] { return report_.applied_requests() >= requests; });
+  absl::Status status = Await(lock, timeout, "the server did not apply the edits in time",
+                              [&] { return report_.applied_requests() >= requests; });
   if (!status.ok()) return status;
   lock.unlock();
   return TakeReport();

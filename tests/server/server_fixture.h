@@ -19,9 +19,9 @@ inline constexpr char kAnyPort[] = "127.0.0.1:0";
 // Only ever reached by a failing test.
 inline constexpr std::chrono::seconds kPatience(120);
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
