@@ -21,6 +21,10 @@ struct alignas(32) Bands {
 #endif
 
   EARSHOT_HOST_DEVICE float operator[](int band) const { return lanes[band]; }
+  // Writes that lane alone, so that threads may each set one.
+  EARSHOT_HOST_DEVICE void Set(int lane, float value) {
+    reinterpret_cast<float*>(this)[lane] = value;
+  }
 };
 
 // Defines the result of a function by an expression in which AT(x) stands for each lane of x.
@@ -66,6 +70,20 @@ EARSHOT_HOST_DEVICE inline Bands AtLeast(const Bands& a, float low) {
 EARSHOT_HOST_DEVICE inline Bands Within(const Bands& a, float low, float high) {
   const Bands raised = AtLeast(a, low);
   return WhereLess(raised, Splat(high), raised, Splat(high));
+}
+
+// Bit i is set where a[i] < b[i].
+EARSHOT_HOST_DEVICE inline std::uint32_t BitsWhereLess(const Bands& a, const Bands& b) {
+#ifdef __CUDA_ARCH__
+  std::uint32_t bits = 0;
+  for (int i = 0; i < kBandCount; ++i) bits |= a[i] < b[i] ? 1u << i : 0;
+  return bits;
+#else
+  Bands::Ints bits = (a.lanes < b.lanes) & Bands::Ints{1, 2, 4, 8, 16, 32, 64, 128};
+  bits |= __builtin_shufflevector(bits, bits, 4, 5, 6, 7, 0, 1, 2, 3);
+  bits |= __builtin_shufflevector(bits, bits, 2, 3, 0, 1, 6, 7, 4, 5);
+  return bits[0] | bits[1];
+#endif
 }
 
 EARSHOT_HOST_DEVICE inline float MeanOf(const Bands& a) {

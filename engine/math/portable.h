@@ -54,6 +54,22 @@ EARSHOT_HOST_DEVICE void AtomicStore(T& target, T value) {
 #endif
 }
 
+// A GPU hides the wait for memory behind other threads, and needs no hint.
+EARSHOT_HOST_DEVICE inline void Prefetch([[maybe_unused]] const void* address) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(address);
+#endif
+}
+
+// `bits` is not 0.
+EARSHOT_HOST_DEVICE inline std::uint32_t LowestSetBit(std::uint32_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(bits)) - 1;
+#else
+  return __builtin_ctz(bits);
+#endif
+}
+
 // Unlike std::min and its kin these take values, which device code needs for constants.
 template <typename T>
 EARSHOT_HOST_DEVICE constexpr T Min(T a, T b) {

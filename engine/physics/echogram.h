@@ -98,18 +98,45 @@ class DecayFit {
   Bands n_ = Splat(0), t_ = Splat(0), y_ = Splat(0), tt_ = Splat(0), ty_ = Splat(0);
 };
 
-// The detour over which an echogram of energy `total` decays by 60 dB, as DecayFit finds it.
-// `direct` arrives at no detour, before the first bin.
-EARSHOT_HOST_DEVICE inline Bands DecayMetres(const Echogram& echogram, const Bands& total,
-                                             const Bands& direct, float upper_db, float lower_db) {
-  DecayFit fit(total + direct, upper_db, lower_db);
-  Bands remaining = total;
-  bool in_range = fit.Add(0, remaining);
-  for (int bin = 0; bin < Echogram::kBins && in_range; ++bin) {
-    remaining = remaining - echogram.bins[bin];
-    in_range = fit.Add(Echogram::StartOf(bin + 1), remaining);
+// Reads decay times from an echogram as ISO 3382-1 reads them from a measurement: over a finite
+// record, with an exponential decay assumed beyond it. What really comes later is at most a few
+// stray echoes, which would swing the fit from one estimate to the next.
+class DecayRecord {
+ public:
+  // The record lasts for 35 dB at the rate of the first 25, and at least 2.7 s.
+  EARSHOT_HOST_DEVICE DecayRecord(const Echogram& echogram, const Bands& total)
+      : echogram_(echogram), end_(Echogram::BinOf(940)), total_(total) {
+    Bands later = Splat(0);
+    for (int bin = Echogram::kBins - 1; 1.4f * Echogram::StartOf(bin) > Echogram::StartOf(end_);
+         --bin) {
+      later += echogram.bins[bin];
+      if (MaxOf(later - total * 0.00316f) > 0)
+        end_ = Echogram::BinOf(1.4f * Echogram::StartOf(bin)) + 1;
+    }
+    if (MaxOf(later - total * 1e-5f) <= 0) return;
+    const Bands beyond = total - echogram.Before(Echogram::StartOf(end_));
+    const Bands halfway = total - echogram.Before(Echogram::StartOf(end_) / 2);
+    total_ = total - AtLeast(beyond - halfway * (halfway / AtLeast(total, 1e-30f)), 0);
   }
-  return fit.Result();
-}
+
+  // The detour in which the energy would fall by 60 dB, as DecayFit finds it. `zero_db` is the
+  // energy from which the two levels count: the total, plus any direct sound.
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands Metres(const Bands& zero_db, float upper_db,
+                                                 float lower_db) const {
+    DecayFit fit(zero_db, upper_db, lower_db);
+    Bands remaining = total_;
+    bool in_range = fit.Add(0, remaining);
+    for (int bin = 0; bin < end_ && in_range; ++bin) {
+      remaining = remaining - echogram_.bins[bin];
+      in_range = fit.Add(Echogram::StartOf(bin + 1), remaining);
+    }
+    return fit.Result();
+  }
+
+ private:
+  const Echogram& echogram_;
+  int end_;
+  Bands total_;
+};
 
 }  // namespace earshot

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/math/bands.h"
-#include "engine/math/vec3.h"
+#include "engine/math/sampling.h"
 
 namespace earshot {
 
@@ -41,10 +41,10 @@ class RayEnergy {
   EARSHOT_HOST_DEVICE void StartChain() { survival_ = 1; }
 
   // Russian roulette on a ray that is 60 dB down in every band. False if it ends here.
-  EARSHOT_HOST_DEVICE bool Survives(float uniform) {
+  EARSHOT_HOST_DEVICE bool Survives(Random& random) {
     if (MaxOf(unabsorbed_) > 1e-6f) return true;
     unabsorbed_ = unabsorbed_ * 4;
-    return uniform < 0.25f;
+    return random.Uniform() < 0.25f;
   }
 
  private:

@@ -25,7 +25,7 @@ class Buffer {
   // Keeps the contents, and leaves new elements undefined.
   T* Resize(std::size_t size) {
     if (size > capacity_) {
-      const std::size_t capacity = capacity_ == 0 ? size : size + size / 4;
+      const std::size_t capacity = size + size / 4;
       auto* data = static_cast<T*>(device_->Allocate(capacity * sizeof(T)));
       std::swap(data, data_);
       if (size_ > 0) device_->Copy(data_, data, size_ * sizeof(T));

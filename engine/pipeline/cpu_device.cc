@@ -1,5 +1,6 @@
 #include "engine/pipeline/cpu_device.h"
 
+#include <sys/mman.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -17,7 +18,11 @@
 namespace earshot {
 namespace {
 
-constexpr std::align_val_t kAlignment{128};
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+std::align_val_t AlignmentFor(std::size_t bytes) {
+  return std::align_val_t{bytes >= kHugePage ? kHugePage : 128};
+}
 
 }  // namespace
 
@@ -27,8 +32,15 @@ std::uint32_t CpuDevice::ListenersPerBatch(std::size_t bytes_per_listener) {
   return static_cast<std::uint32_t>(std::clamp<std::size_t>(affordable, 1, 2 * threads - 1));
 }
 
-void* CpuDevice::Allocate(std::size_t bytes) { return operator new(bytes, kAlignment); }
-void CpuDevice::Free(void* data, std::size_t /*bytes*/) { operator delete(data, kAlignment); }
+void* CpuDevice::Allocate(std::size_t bytes) {
+  void* data = operator new(bytes, AlignmentFor(bytes));
+  // Walks jump about in megabytes of links, and with small pages would wait mostly for the TLB.
+  if (bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+  return data;
+}
+
+void CpuDevice::Free(void* data, std::size_t bytes) { operator delete(data, AlignmentFor(bytes)); }
+
 void CpuDevice::Copy(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }

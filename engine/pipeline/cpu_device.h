@@ -16,7 +16,7 @@ namespace earshot {
 // Runs stages on the calling thread's TBB arena. CudaDevice has the same members.
 class CpuDevice {
  public:
-  static constexpr bool kIsGpu = false;
+  static constexpr std::uint32_t kWalkersPerItem = 32;
   // How much to do at once: little, so that it stays in the cache.
   static constexpr std::uint32_t kChainsPerBatch = 8192;
   static std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener);

@@ -10,10 +10,13 @@ namespace {
 
 std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 4 ? 4 : endpoints <= 16 ? 2 : 1; }
 
+// On a level with this much surface, two rays seldom meet, and the cache is slow to fill.
+bool IsVast(double area_m2) { return area_m2 > 1e5; }
+
 }  // namespace
 
-Effort EffortFor(Quality quality, std::size_t listeners, std::size_t sources) {
-  if (quality == Quality::kReference) {
+Effort EffortFor(Quality quality, double area_m2, std::size_t listeners, std::size_t sources) {
+  if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
             .source_rays = 1024,
             .walkers = 8192,
@@ -21,28 +24,28 @@ Effort EffortFor(Quality quality, std::size_t listeners, std::size_t sources) {
             .tail_share = 1};
   }
   const std::uint32_t scale = quality == Quality::kHigh ? 8 : 1;
-  return {.listener_rays = 128 * scale * Boost(listeners),
-          .source_rays = 128 * scale * Boost(sources),
+  const std::uint32_t rays = (IsVast(area_m2) ? 512 : 256) * scale;
+  return {.listener_rays = rays * Boost(listeners),
+          .source_rays = rays * Boost(sources),
           .walkers = 512 * scale * Boost(listeners),
-          .matches = 1024 * scale * Boost(listeners) * Boost(sources),
+          .matches = 512 * scale * Boost(listeners) * Boost(sources),
           .scatter_candidates = 32 * scale,
           .scatter_tests = 6 * scale,
-          .drift_per_m2 = 0.04f,
-          .tail_share = 0.5f};
+          .drift_per_m2 = 0.1f,
+          .tail_share = 0.33f};
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {
-  const bool is_high = quality == Quality::kHigh;
-  const float cell_m = is_high ? 1.25f : 2.0f;
-  // A small scene has few patches to average over, and can afford many chains on each.
-  const double links_per_chain =
-      std::min(1 / std::max(layout.mean_scattering, 1e-3), 1.0 * kMaxChainHits);
-  const double patches = 1 + 2 * layout.area_m2 / (cell_m * cell_m);
-  const double chains = std::clamp(5e5 / (patches * links_per_chain), 32.0, 256.0);
-  return {.finest_cell_m = cell_m,
-          .chains_per_patch = static_cast<std::uint32_t>(chains) * (is_high ? 4 : 1),
-          .max_links = is_high ? 64'000'000u : 16'000'000u,
-          .max_patches = is_high ? 800'000u : 200'000u};
+  // A small scene has few patches to average over, and can afford many chains on each. A smooth one
+  // has long chains, each of which meets many patches.
+  constexpr float kCellMetres = 3;
+  const double links_per_chain = 1 / std::max(layout.mean_scattering, 1.0 / kMaxChainHits);
+  const double cells = 1 + 2 * layout.area_m2 / (kCellMetres * kCellMetres);
+  const double fewest = (IsVast(layout.area_m2) ? 48 : 128) / std::sqrt(links_per_chain);
+  const auto chains =
+      static_cast<float>(std::clamp(3e5 / (cells * links_per_chain), fewest, 1024.0));
+  if (quality == Quality::kHigh) return {kCellMetres / 2, 2 * chains, 64'000'000, 1'200'000};
+  return {kCellMetres, chains, 16'000'000, 400'000};
 }
 
 std::vector<std::uint32_t> RouletteSlots(std::uint32_t walkers) {

@@ -18,17 +18,18 @@ struct Effort {
   std::uint32_t matches;  // For each pair, at most.
   std::uint32_t scatter_candidates;
   std::uint32_t scatter_tests;
-  float drift_per_m2;  // See SteadyStage.
+  // See SteadyStage.
+  float drift_per_m2;
   float tail_share;
 };
 
 // A small match can afford more rays for each listener and source.
-Effort EffortFor(Quality quality, std::size_t listeners, std::size_t sources);
+Effort EffortFor(Quality quality, double area_m2, std::size_t listeners, std::size_t sources);
 
 // For the visibility cache.
 struct CacheEffort {
   float finest_cell_m;
-  std::uint32_t chains_per_patch;
+  float chains_per_cell;  // On a patch that fills one of the finest cells.
   // Past these the cache is emptied, or made coarser if one update's needs do not fit.
   std::size_t max_links;
   std::size_t max_patches;

@@ -34,6 +34,7 @@ class StagedPipeline final : public Pipeline {
     }
     surfaces_.Write(surfaces);
     cache_.Reset(CacheEffortFor(settings_.quality, *layout), settings_.seed);
+    area_m2_ = layout->area_m2;
     scene_.Set(layout);
   }
 
@@ -43,7 +44,7 @@ class StagedPipeline final : public Pipeline {
     TraceEndpoints();
 
     const auto listener_count = static_cast<std::uint32_t>(listeners_.size());
-    const std::uint32_t per_batch = Device::ListenersPerBatch(BytesPerListener());
+    const std::uint32_t per_batch = device_.ListenersPerBatch(BytesPerListener());
     for (std::uint32_t first = 0; first < listener_count; first += per_batch) {
       const std::uint32_t count = Min(listener_count - first, per_batch);
       const PairBatch pairs = FindMirrorPaths(first, count);
@@ -98,7 +99,7 @@ class StagedPipeline final : public Pipeline {
     }
 
     const std::uint32_t old_walkers = effort_.walkers;
-    effort_ = EffortFor(settings_.quality, listeners_.size(), sources_.size());
+    effort_ = EffortFor(settings_.quality, area_m2_, listeners_.size(), sources_.size());
     if (effort_.walkers != old_walkers) {
       const std::vector<std::uint32_t> slots = RouletteSlots(effort_.walkers);
       roulette_ = {first_slots_.Write(slots), effort_.walkers, slots.back()};
@@ -129,11 +130,14 @@ class StagedPipeline final : public Pipeline {
 
     device_.BeginStage("prepare");
     const std::size_t leg_count = listener_chains_.hits.size();
-    device_.ForEach(listener_chains,
-                    PrepareListenerRaysStage{
-                        ListenerRays(), surfaces_.data(), first_chains_.Reset(listener_chains),
-                        first_links_.Reset(leg_count), legs_.Reset(leg_count),
-                        leg_energies_.Reset(leg_count), leg_orders_.Reset(leg_count)});
+    device_.ForEach(
+        listener_chains,
+        PrepareListenerRaysStage{
+            ListenerRays(), surfaces_.data(), first_chains_.Reset(listener_chains),
+            bearings_.Reset(listener_chains), first_links_.Reset(leg_count),
+            hit_points_.Reset(leg_count), LegList(legs_.Reset(LegList::BlocksFor(leg_count))),
+            LegList(first_bounces_.Reset(LegList::BlocksFor(listener_chains))),
+            leg_details_.Reset(leg_count)});
     device_.ForEach(sources_.size(),
                     SizeDetectorStage{SourceRays(), detectors_.Reset(sources_.size())});
     if (uses_cache) {
@@ -149,11 +153,14 @@ class StagedPipeline final : public Pipeline {
     if (samples_.size() < pair_count) samples_.Reset(pair_count, 0);
     const PairBatch pairs = Pairs(first);
     device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs});
-    device_.BeginStage("specular");
+    const ListenerLegs rays = {ListenerRays(), hit_points_.data(), LegList(legs_.data()),
+                               LegList(first_bounces_.data()), leg_details_.data()};
+    device_.BeginStage("image_sources");
     device_.ForEach(pair_count,
-                    SpecularStage<Tracer>{scene_.tracer(), pairs, ListenerRays(), legs_.data(),
-                                          leg_energies_.data(), leg_orders_.data(),
-                                          detectors_.data(), surfaces_.data()});
+                    ImageSourceStage<Tracer>{scene_.tracer(), pairs, rays, surfaces_.data()});
+    device_.BeginStage("detect");
+    device_.ForEach(pair_count,
+                    DetectStage<Tracer>{scene_.tracer(), pairs, rays, detectors_.data()});
     return pairs;
   }
 
@@ -166,11 +173,11 @@ class StagedPipeline final : public Pipeline {
                                                surfaces_.data(), effort_.scatter_candidates,
                                                effort_.scatter_tests});
     device_.BeginStage("walk");
-    device_.ForEach(
-        count * roulette_.walkers,
-        WalkStage{ListenerRays().rays, first_chains_.data(), first_links_.data(), legs_.data(),
-                  cache_.Graph(), surfaces_.data(), roulette_, pairs.first_listener,
-                  visits_.Reset(slots), slot_keys_.Reset(slots, 0xff)});
+    device_.ForEach(count * roulette_.walkers / Device::kWalkersPerItem,
+                    WalkStage<Device::kWalkersPerItem>{
+                        ListenerRays().rays, first_chains_.data(), bearings_.data(),
+                        first_links_.data(), cache_.Graph(), surfaces_.data(), roulette_,
+                        pairs.first_listener, visits_.Reset(slots), slot_keys_.Reset(slots, 0xff)});
     device_.BeginStage("sort");
     const std::uint32_t patch_count = cache_.patch_count();
     device_.GroupBy(slot_keys_.data(), count, roulette_.slots, patch_count,
@@ -242,6 +249,7 @@ class StagedPipeline final : public Pipeline {
   const TraceSettings settings_;
   Device device_;
   Scene scene_{device_};
+  double area_m2_ = 0;
   Array<Surface> surfaces_{device_};
   ChainTracer<Device> chain_tracer_{device_};
   VisibilityCache<Device> cache_{device_};
@@ -259,9 +267,11 @@ class StagedPipeline final : public Pipeline {
   ChainSet<Device> source_chains_{device_};
   Array<CachedChain> first_chains_{device_};
   Array<Link> first_links_{device_};
-  Array<Leg> legs_{device_};
-  Array<PackedBands> leg_energies_{device_};
-  Array<std::uint8_t> leg_orders_{device_};
+  Array<Vec3> hit_points_{device_};
+  Array<LegList::Block> legs_{device_};
+  Array<LegList::Block> first_bounces_{device_};
+  Array<LegDetail> leg_details_{device_};
+  Array<Bearing> bearings_{device_};
   Array<Deposit> deposits_{device_};
   Array<Detector> detectors_{device_};
 

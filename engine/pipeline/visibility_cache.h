@@ -58,29 +58,32 @@ class VisibilityCache {
   bool Fill(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
             const Endpoint* listeners, std::uint32_t listener_count) {
     while (true) {
+      const auto first_chain = static_cast<std::uint32_t>(chains_.size());
       device_.ForEach(patch_count(),
-                      FindFrontierStage{Map(), listeners, listener_count, ResetCounters(),
-                                        frontier_.Reset(patch_count())});
-      const std::uint32_t count = counters_.Read()[0].requests;
+                      AllotChainsStage{Map(), listeners, listener_count, effort_.chains_per_cell,
+                                       first_chain, ResetCounters(), ranges_.data()});
+      const std::uint32_t count = counters_.Read()[0].requests * kChainsPerBundle;
       if (count == 0) return true;
+      device_.ForEach(patch_count(), ListBundlesStage{ranges_.data(), first_chain,
+                                                      bundles_.Reset(count / kChainsPerBundle)});
 
-      const std::uint32_t per_batch = Max(Device::kChainsPerBatch / effort_.chains_per_patch, 1u);
-      for (std::uint32_t first = 0; first < count; first += per_batch) {
-        const std::uint32_t chain_count = Min(count - first, per_batch) * effort_.chains_per_patch;
-        const auto rays = [&] {
-          return PatchRays{Map(), frontier_.data() + first, effort_.chains_per_patch};
+      for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
+        const std::uint32_t batch = Min(count - done, Device::kChainsPerBatch);
+        const auto rays = [&] {  // Finding patches moves the buffers.
+          return PatchRays{Map(), ranges_.data(), bundles_.data() + done / kChainsPerBundle,
+                           first_chain + done};
         };
-        chain_tracer.Trace(tracer, surfaces, rays(), chain_count, traced_);
+        chain_tracer.Trace(tracer, surfaces, rays(), batch, traced_);
         FindPatches(tracer, traced_);
-        const auto chain_base = static_cast<std::uint32_t>(chains_.size());
         const auto link_base = static_cast<std::uint32_t>(links_.size());
-        device_.ForEach(
-            chain_count,
-            StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(),
-                            traced_.patches.data(), chain_base, link_base, first_chains_.data(),
-                            chains_.Resize(chain_base + chain_count),
-                            links_.Resize(link_base + traced_.hits.size())});
-        if (links_.size() > effort_.max_links || patch_count() > effort_.max_patches) return false;
+        device_.ForEach(batch,
+                        StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(),
+                                        traced_.patches.data(), link_base,
+                                        chains_.Resize(chains_.size() + batch),
+                                        links_.Resize(link_base + traced_.hits.size() - batch)});
+        if (chains_.size() + links_.size() > effort_.max_links ||
+            patch_count() > effort_.max_patches)
+          return false;
       }
     }
   }
@@ -89,9 +92,7 @@ class VisibilityCache {
     return static_cast<std::uint32_t>(patches_.size());
   }
   [[nodiscard]] const Patch* patches() const { return patches_.data(); }
-  [[nodiscard]] LinkGraph Graph() const {
-    return {first_chains_.data(), effort_.chains_per_patch, chains_.data(), links_.data()};
-  }
+  [[nodiscard]] LinkGraph Graph() const { return {ranges_.data(), chains_.data(), links_.data()}; }
 
  private:
   [[nodiscard]] PatchMap Map() const {
@@ -111,7 +112,7 @@ class VisibilityCache {
     states_.Resize(count);
     origins_.Resize(count * kOriginsPerPatch);
     seeds_.Resize(count);
-    first_chains_.Resize(count, 0xff);
+    ranges_.Resize(count, 0);
   }
 
   void GrowTable() {
@@ -130,13 +131,13 @@ class VisibilityCache {
   Buffer<PatchState, Device> states_{device_};
   Buffer<SurfacePoint, Device> origins_{device_};
   Buffer<std::uint64_t, Device> seeds_{device_};
-  Buffer<std::uint32_t, Device> first_chains_{device_};
+  Buffer<ChainRange, Device> ranges_{device_};
   Buffer<CachedChain, Device> chains_{device_};
   Buffer<Link, Device> links_{device_};
 
   Buffer<PatchCounters, Device> counters_{device_};
   Buffer<std::uint32_t, Device> requests_{device_};
-  Buffer<std::uint32_t, Device> frontier_{device_};
+  Buffer<std::uint32_t, Device> bundles_{device_};
   ChainSet<Device> traced_{device_};
 };
 

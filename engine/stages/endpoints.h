@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
+#include "engine/stages/legs.h"
 #include "engine/stages/links.h"
+#include "engine/stages/pair.h"
 
 // The rays that listeners and sources really trace at each update, put in the forms that the later
 // stages read. Everything beyond their first diffuse bounce comes from the link graph.
@@ -21,28 +23,37 @@ struct TracedRays {
   const std::uint32_t* patches;  // For each hit.
 };
 
-// A straight piece of a listener's ray, which leaves a mirror bounce unless it is the first.
-struct alignas(16) Leg {
-  Vec3 origin;
-  float start_m;  // Along the ray.
-  Vec3 direction;
-  float length_m;
+struct alignas(32) LegDetail {
+  PackedBands energy;
+  Bearing bearing;
+  int bounces;        // Before the leg.
+  std::uint32_t hit;  // At its end.
 };
 
-// One item for each of the listeners' chains; the outputs are by hit.
+// One item for each of the listeners' chains. Each chain's first leg is left out of `legs`.
 struct PrepareListenerRaysStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t chain) const {
     const ChainStart start = traced.rays(chain);
-    chains[chain] = {traced.starts[chain], start.luck};
+    const std::uint32_t first = traced.starts[chain];
+    const std::uint32_t end = traced.starts[chain + 1];
+    if (traced.patches != nullptr) {
+      chains[chain] = StoreChain(traced.hits, traced.patches, first, end, start.luck, links, first);
+    }
+    bearings[chain] = Bearing(start.direction, chain % traced.rays.count);
     Leg leg = {start.origin, 0, start.direction, 0};
+    const ChainHit& first_hit = traced.hits[first];
+    first_bounces.Set(chain, {first_hit.point, first_hit.length_m,
+                              Mirror(start.direction, first_hit.normal), kMaxPathMetres});
     RayEnergy energy;
-    for (std::uint32_t i = traced.starts[chain]; i < traced.starts[chain + 1]; ++i) {
+    for (std::uint32_t i = first; i < end; ++i) {
       const ChainHit& hit = traced.hits[i];
       leg.length_m = hit.length_m;
-      legs[i] = leg;
-      leg_energies[i] = Pack(energy.value());
-      leg_orders[i] = static_cast<std::uint8_t>(i - traced.starts[chain]);
-      if (traced.patches != nullptr) links[i] = MakeLink(hit, traced.patches[i]);
+      points[i] = leg.origin + leg.direction * leg.length_m;
+      if (i > first) {
+        legs.Set(i - chain - 1, leg);
+        leg_details[i - chain - 1] = {Pack(energy.value()), bearings[chain],
+                                      static_cast<int>(i - first), i};
+      }
       if (hit.is_last) break;
       energy.Bounce(surfaces[hit.material], start.luck);
       leg = {hit.point, leg.start_m + hit.length_m, Mirror(leg.direction, hit.normal), 0};
@@ -52,10 +63,12 @@ struct PrepareListenerRaysStage {
   TracedRays traced;
   const Surface* surfaces;
   CachedChain* chains;
+  Bearing* bearings;
   Link* links;
-  Leg* legs;
-  PackedBands* leg_energies;
-  std::uint8_t* leg_orders;  // The number of bounces before the leg.
+  Vec3* points;
+  LegList legs;
+  LegList first_bounces;  // By chain: where its first hit would mirror it, whatever its luck.
+  LegDetail* leg_details;
 };
 
 // The radiance that one hit of a source's ray adds to its patch.
@@ -63,7 +76,8 @@ struct alignas(32) Deposit {
   PackedBands radiance;
   float mean;  // Over the bands.
   float distance_m;
-  bool is_first;  // The ray came straight from the source.
+  std::uint32_t is_first;  // The ray came straight from the source.
+  int group;
 };
 
 // One item for each of the sources' chains; the output is by hit.
@@ -85,7 +99,8 @@ struct DepositStage {
             i - first + 1 == kMaxChainHits ? surface.reflected : surface.Diffuse();
         const Bands radiance =
             energy.value() * scattered * (per_ray / patches[traced.patches[i]].area_m2);
-        deposits[i] = {Pack(radiance), MeanOf(radiance), distance_m, i == first};
+        deposits[i] = {Pack(radiance), MeanOf(radiance), distance_m, i == first,
+                       GroupOf(chain % traced.rays.count)};
       }
       energy.Bounce(surface, luck);
     }

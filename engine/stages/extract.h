@@ -2,71 +2,78 @@
 
 #include <cstdint>
 
-#include "engine/physics/scattering.h"
-#include "engine/stages/pair.h"
+#include "engine/stages/arrivals.h"
+#include "engine/stages/pick.h"
 #include "packet/packet.h"
 
 namespace earshot {
-
-EARSHOT_HOST_DEVICE inline Bands DirectEnergy(const Sample& sample, const Medium& air) {
-  if (!sample.has_line_of_sight) return Splat(0);
-  return air.Passed(sample.straight_m) * Spreading(sample.straight_m);
-}
-
-// Writes `traced` as the air lets it arrive, and returns its total.
-EARSHOT_HOST_DEVICE inline Bands ThroughAir(const Echogram& traced, float straight_m,
-                                            const Medium& air, Echogram& heard) {
-  const Bands straight = air.Passed(straight_m);
-  Bands total = Splat(0);
-  for (int bin = 0; bin < Echogram::kBins; ++bin) {
-    heard.bins[bin] = traced.bins[bin] * straight * air.passed_in_detour[bin];
-    total += heard.bins[bin];
-  }
-  return total;
-}
-
-// The detour at which reflections begin: where the first half percent of their energy is in.
-EARSHOT_HOST_DEVICE inline float FirstDetour(const Echogram& echogram, const Bands& total) {
-  float missing = 0.005f * MeanOf(total);
-  for (int bin = 0; bin < Echogram::kBins; ++bin) {
-    const float energy = MeanOf(echogram.bins[bin]);
-    const float start_m = Echogram::StartOf(bin);
-    if (energy > missing)
-      return start_m + (Echogram::StartOf(bin + 1) - start_m) * missing / energy;
-    missing -= energy;
-  }
-  return 0;
-}
 
 struct PairResult {
   bool has_late;
   LateReverb late;
 };
 
+// The reflected energy that no tap has taken. It all goes to the late reverb, so the number of taps
+// never changes the loudness.
+struct Remainder {
+  EARSHOT_HOST_DEVICE void Add(const Bands& more, float detour_m) {
+    energy += more;
+    detour_moment += more * detour_m;
+  }
+
+  // `record` is of the sampled reflections, whose energy is `sampled`.
+  [[nodiscard]] EARSHOT_HOST_DEVICE LateReverb AsReverb(const Sample& sample, const Medium& air,
+                                                        float first_detour_m,
+                                                        const DecayRecord& record,
+                                                        const Bands& sampled) const {
+    // Where the tail's first 12 dB go much faster than its T30, the T30 belongs to a faint second
+    // slope, which must not be given all the energy.
+    const Bands total = AtLeast(energy, 0);
+    const Bands t30_m = record.Metres(sampled, -5, -35);
+    const Bands longest_m =
+        record.Metres(WhereLess(total, sampled, total, sampled), -2, -12) * 1.4f;
+    const Bands sent_m = WhereLess(t30_m, longest_m, t30_m, longest_m);
+
+    // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival,
+    // and later for sound that builds up slowly on its way through other rooms.
+    const EarlyWindow& window = sample.window;
+    const float modelled_m =
+        window.start_m + Clamp(0.8f * (sample.straight_m + window.start_m), 1.7f, 13.7f);
+    const float built_up_m = MeanOf(detour_moment - total * sent_m * (1 / 13.8f)) / MeanOf(total);
+    const float onset_m =
+        Max(Max(modelled_m, first_detour_m), Min(built_up_m, window.At(kDelaysPerSector)));
+
+    const float per_m = 1 / air.speed_m_per_s;
+    const Vec3 from =
+        arrivals.toward * (1 / Max(Max(arrivals.energy, Length(arrivals.toward)), 1e-20f));
+    return {(sample.straight_m + onset_m) * per_m,
+            ToValues(total),
+            ToValues(Within(sent_m * per_m, kMinDecaySeconds, kMaxDecaySeconds)),
+            {from.x, from.y, from.z}};
+  }
+
+  Bands energy = Splat(0);
+  Bands detour_moment = Splat(0);
+  Cluster arrivals = {};
+};
+
 // Turns a pair's response into the parameters of a packet: divide, cluster, pick and conserve.
 struct ExtractStage {
-  // A diffuse cluster with less of the reflected energy is not heard apart from the reverb.
-  static constexpr float kMinClusterShare = 0.01f;
-  // After standing still for this many updates, a pair takes no new diffuse taps.
-  static constexpr std::uint32_t kSettlingUpdates = 4;
-
-  // The best candidates so far, best first. An index under kMaxExactPaths is an exact path's.
-  struct Shortlist {
-    EARSHOT_HOST_DEVICE void Offer(int candidate, float score) {
-      if (count == room && (room == 0 || score <= scores[room - 1])) return;
-      int place = count < room ? count++ : room - 1;
-      for (; place > 0 && scores[place - 1] < score; --place) {
-        scores[place] = scores[place - 1];
-        candidates[place] = candidates[place - 1];
-      }
-      scores[place] = score;
-      candidates[place] = static_cast<std::uint8_t>(candidate);
+  // A pair's paths, kept in order of delay.
+  struct PathList {
+    EARSHOT_HOST_DEVICE void Add(std::uint32_t id, float delay_s, Vec3 from, const Bands& energy) {
+      std::uint32_t place = count++;
+      for (; place > 0 && paths[place - 1].delay_s > delay_s; --place)
+        paths[place] = paths[place - 1];
+      paths[place] = {id,
+                      id == 0 ? PathKind::kDirect : PathKind::kReflected,
+                      delay_s,
+                      {from.x, from.y, from.z},
+                      ToValues(energy)};
     }
 
-    int room;
-    int count = 0;
-    float scores[kMaxTaps];
-    std::uint8_t candidates[kMaxTaps];
+    Path* paths;
+    std::uint32_t count = 0;
   };
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
@@ -95,156 +102,63 @@ struct ExtractStage {
       return;
     }
 
-    Path* out = paths + item * static_cast<std::size_t>(max_taps + 1);
-    int count = 0;
-    const auto emit = [&](std::uint32_t id, float distance_m, Vec3 direction, const Bands& energy) {
-      const Path path = {id,
-                         id == 0 ? PathKind::kDirect : PathKind::kReflected,
-                         distance_m / air->speed_m_per_s,
-                         {direction.x, direction.y, direction.z},
-                         ToValues(energy)};
-      int place = count++;
-      for (; place > 0 && out[place - 1].delay_s > path.delay_s; --place)
-        out[place] = out[place - 1];
-      out[place] = path;
-    };
+    PathList list = {paths + item * static_cast<std::size_t>(max_taps + 1)};
     if (sample.has_line_of_sight) {
-      emit(0, sample.straight_m, Normalized(source.position - listener.position), direct);
+      list.Add(0, sample.straight_m / air->speed_m_per_s,
+               Normalized(source.position - listener.position), direct);
     }
+    const Remainder rest =
+        AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list);
+    path_counts[item] = list.count;
+    if (MaxOf(rest.energy) > 1e-6f * MaxOf(reflected)) {
+      results[item] = {
+          true, rest.AsReverb(sample, *air, first_detour_m, DecayRecord(heard, sampled), sampled)};
+    }
+  }
 
-    // What each delay's clusters have to share between them, and what is left for the reverb.
+  EARSHOT_HOST_DEVICE Remainder AddTaps(const Sample& sample, const Echogram& heard,
+                                        float reflected, Vec3 listener, History& history,
+                                        PathList& list) const {
     const Cluster* clusters = history.response.clusters;
-    const float delay_m = sample.window.length_m / kDelaysPerSector;
-    Bands per_unit[kDelaysPerSector];
-    Cluster rest = clusters[kClusters];
-    Bands before = Splat(0);
-    for (int delay = 0; delay < kDelaysPerSector; ++delay) {
-      Cluster all = {};
-      for (int i = delay; i < kClusters; i += kDelaysPerSector) all.Add(clusters[i], 1);
-      rest.Add(all, 1);
-      const Bands until =
-          heard.Before(sample.window.start_m + static_cast<float>(delay + 1) * delay_m);
-      per_unit[delay] = (until - before) * (1 / Max(all.energy, 1e-20f));
-      before = until;
-    }
+    const ClusterSpectra spectra(clusters, heard, sample.window);
+    Shortlist picked;
+    picked.room = max_taps;
+    PickTaps(sample, history, heard, spectra, reflected, picked);
 
-    const Shortlist picked = Pick(sample, history, per_unit, MeanOf(reflected));
-    Bands late = sampled;
+    Remainder rest = {.arrivals = spectra.all};
+    rest.arrivals.Add(clusters[kClusters], 1);
+    for (int bin = 0; bin < Echogram::kBins; ++bin)
+      rest.Add(heard.bins[bin], Echogram::MiddleOf(bin));
+    const float per_m = 1 / air->speed_m_per_s;
     std::uint64_t exact_taps = 0;
     history.tap_count = picked.count;
     for (int i = 0; i < picked.count; ++i) {
-      const int candidate = picked.candidates[i];
-      if (candidate < kMaxExactPaths) {
-        const ExactPath& path = sample.exact[candidate];
-        emit(path.id, path.distance_m, path.direction, path.energy);
-        history.taps[i] = {listener.position + path.direction * path.first_leg_m, path.id};
-        exact_taps |= std::uint64_t{1} << candidate;
+      if (const int index = picked.candidates[i]; index < kMaxExactPaths) {
+        const ExactPath& path = sample.exact[index];
+        list.Add(path.id, path.distance_m * per_m, path.direction, path.energy);
+        history.taps[i] = {listener + path.direction * path.first_leg_m, path.id};
+        exact_taps |= std::uint64_t{1} << index;
         continue;
       }
       // Sectors are staggered within a delay's span, so that their taps do not arrive as one.
-      const int index = candidate - kMaxExactPaths;
+      const int index = picked.candidates[i] - kMaxExactPaths;
       const int delay = index % kDelaysPerSector;
-      const float place =
-          static_cast<float>(delay) + 0.15f + 0.8f * EvenlySpread(index, kGoldenStep, 0);
-      const Bands energy = per_unit[delay] * clusters[index].energy;
-      emit(index + 1, sample.straight_m + sample.window.start_m + place * delay_m,
-           Normalized(clusters[index].toward), energy);
+      const float detour_m = sample.window.At(static_cast<float>(delay) + 0.1f +
+                                              0.8f * EvenlySpread(index, kGoldenStep, kSilverStep));
+      const Bands energy = spectra.per_unit[delay] * clusters[index].energy;
+      list.Add(index + 1, (sample.straight_m + detour_m) * per_m,
+               Normalized(clusters[index].toward), energy);
       history.taps[i] = {{}, static_cast<std::uint32_t>(index + 1)};
-      late = late - energy;
-      rest.Add(clusters[index], -1);
+      rest.Add(energy * -1, detour_m);
+      rest.arrivals.Add(clusters[index], -1);
     }
-    path_counts[item] = count;
-
-    late = AtLeast(late, 0);
-    Bands tail = sampled;
     for (int i = 0; i < sample.exact_count; ++i) {
       if ((exact_taps >> i) & 1) continue;
       const ExactPath& path = sample.exact[i];
-      late += path.energy;
-      rest.Add({path.direction, 1}, MeanOf(path.energy));
-      if (MaxOf(sampled) > 0) continue;
-      heard.bins[Echogram::BinOf(path.distance_m - sample.straight_m)] += path.energy;
-      tail += path.energy;
+      rest.Add(path.energy, path.distance_m - sample.straight_m);
+      rest.arrivals.Add({path.direction, 1}, MeanOf(path.energy));
     }
-    if (MaxOf(late) > 1e-6f * MaxOf(reflected)) {
-      results[item] = {true, Reverb(sample, heard, tail, late, rest, first_detour_m)};
-    }
-  }
-
-  // Paths that no ear could tell apart, such as an echo and its reflection in the ground, are one.
-  EARSHOT_HOST_DEVICE static void MergeCoincident(Sample& sample) {
-    for (int i = 0; i < sample.exact_count; ++i) {
-      for (int k = i + 1; k < sample.exact_count; ++k) {
-        ExactPath& path = sample.exact[i];
-        ExactPath& other = sample.exact[k];
-        if (std::fabs(path.distance_m - other.distance_m) > 0.05f ||
-            Dot(path.direction, other.direction) < 0.999f) {
-          continue;
-        }
-        const Bands energy = path.energy + other.energy;
-        if (other.id < path.id) path = other;
-        path.energy = energy;
-        other = sample.exact[--sample.exact_count];
-        --k;
-      }
-    }
-  }
-
-  EARSHOT_HOST_DEVICE Shortlist Pick(const Sample& sample, const History& history,
-                                     const Bands* per_unit, float reflected) const {
-    // A tap keeps its place against a slightly stronger rival, so that noise does not swap them.
-    const float tenure = history.still_updates > 0 ? 16.0f : 1.5f;
-    const auto is_kept = [&](std::uint32_t id) {
-      bool found = false;
-      for (int i = 0; i < history.tap_count; ++i) found |= history.taps[i].id == id;
-      return found;
-    };
-    Shortlist list;
-    list.room = max_taps;
-
-    // Past the early window a path is judged against the 1 / t of the rest: a far echo stands out.
-    const float window_end_m = sample.straight_m + sample.window.start_m + sample.window.length_m;
-    for (int i = 0; i < sample.exact_count; ++i) {
-      const ExactPath& path = sample.exact[i];
-      const float prominence = Square(Max(path.distance_m / window_end_m, 1.0f));
-      list.Offer(i, MeanOf(path.energy) * prominence * (is_kept(path.id) ? tenure : 1));
-    }
-
-    const float threshold = kMinClusterShare * reflected;
-    const auto energy_of = [&,
-                            means = std::array{MeanOf(per_unit[0]), MeanOf(per_unit[1]),
-                                               MeanOf(per_unit[2]), MeanOf(per_unit[3])}](int i) {
-      return history.response.clusters[i].energy * means[i % kDelaysPerSector];
-    };
-    for (int i = 0; i < history.tap_count; ++i) {
-      if (BouncesOf(history.taps[i].id) > 0) continue;
-      const int index = static_cast<int>(history.taps[i].id) - 1;
-      const float score = energy_of(index) * tenure;
-      if (score > threshold) list.Offer(kMaxExactPaths + index, score);
-    }
-    for (int i = 0; i < kClusters && history.still_updates < kSettlingUpdates; ++i) {
-      if (energy_of(i) > threshold && !is_kept(i + 1)) list.Offer(kMaxExactPaths + i, energy_of(i));
-    }
-    return list;
-  }
-
-  [[nodiscard]] EARSHOT_HOST_DEVICE LateReverb Reverb(const Sample& sample, const Echogram& heard,
-                                                      const Bands& total, const Bands& energy,
-                                                      const Cluster& arrivals,
-                                                      float first_detour_m) const {
-    const float per_m = 1 / air->speed_m_per_s;
-    const Bands decay_m = DecayMetres(heard, total, Splat(0), -5, -35);
-
-    // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival.
-    const float first_m = sample.straight_m + sample.window.start_m;
-    const float onset_m =
-        Max(first_m + Clamp(0.8f * first_m, 1.7f, 13.7f), sample.straight_m + first_detour_m);
-    const Vec3 toward =
-        arrivals.toward * (1 / Max(Max(arrivals.energy, Length(arrivals.toward)), 1e-20f));
-    return {onset_m * per_m,
-            ToValues(energy),
-            ToValues(Within(decay_m * per_m, kMinDecaySeconds, kMaxDecaySeconds)),
-            {toward.x, toward.y, toward.z}};
+    return rest;
   }
 
   PairBatch pairs;

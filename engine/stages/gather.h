@@ -12,6 +12,13 @@ namespace earshot {
 // A pair in one room has tens of thousands of such matches and needs few; a pair many rooms apart
 // has few and needs them all. Each takes an evenly spaced `budget` of them at most.
 struct GatherStage {
+  static constexpr int kListed = 128;
+
+  struct Match {
+    std::uint32_t deposit;
+    std::uint32_t visit;
+  };
+
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
     History& history = pairs.history(item);
@@ -25,30 +32,47 @@ struct GatherStage {
       if (patch != kNone) matches += starts[patch + 1] - starts[patch];
     }
     const std::uint32_t stride = matches / budget + 1;
-    const auto scale = static_cast<float>(stride);
 
-    Random random = pairs.RandomFor(item, 0);
+    // The matches of all deposits count as one run, of which every stride-th is taken.
+    std::uint32_t skip = pairs.RandomFor(item, 0).Below(stride);
     matches = 0;
-    for (std::uint32_t i = first; i < end; ++i) {
-      const std::uint32_t patch = sources.patches[i];
-      if (patch == kNone) continue;
-      const std::uint32_t last = starts[patch + 1];
-      std::uint32_t next = starts[patch];
-      matches += last - next;
-      next += random.Below(stride);
-      if (next >= last) continue;
-
-      const Deposit deposit = deposits[i];
-      const Bands radiance = Unpack(deposit.radiance) * scale;
-      const bool skips_first = deposit.is_first && sample.has_line_of_sight;
-      for (; next < last; next += stride) {
-        const Visit visit = visits[visit_order[next]];
-        if (skips_first && visit.is_first) continue;  // SingleScatterStage has these.
-        sample.Add(Unpack(visit.weight) * radiance, visit.mean * deposit.mean * scale,
-                   visit.distance_m + deposit.distance_m, visit.bearing);
+    for (std::uint32_t i = first; i < end;) {
+      // Matches are listed first and added later. Neither loop then has a branch that is hard to
+      // predict, and the threads of a warp stay together.
+      Match list[kListed];
+      int listed = 0;
+      while (i < end && listed < kListed) {
+        const std::uint32_t patch = Min(sources.patches[i], patch_count);
+        const std::uint32_t start = starts[patch];
+        const std::uint32_t count = starts[Min(patch + 1, patch_count)] - start;
+        do {
+          list[listed] = {i, start + skip};
+          const std::uint32_t taken = skip < count ? 1 : 0;
+          listed += static_cast<int>(taken);
+          skip += taken * stride;
+        } while (skip < count && listed < kListed);
+        if (skip < count) break;
+        skip -= count;
+        matches += count;
+        ++i;
       }
+      for (int k = 0; k < listed; ++k) {
+        list[k].visit = visit_order[list[k].visit];
+        Prefetch(&visits[list[k].visit]);
+      }
+      for (int k = 0; k < listed; ++k) Add(list[k], static_cast<float>(stride), sample);
     }
     history.matches = matches;
+  }
+
+  EARSHOT_HOST_DEVICE void Add(Match match, float scale, Sample& sample) const {
+    const Deposit deposit = deposits[match.deposit];
+    const Visit visit = visits[match.visit];
+    // SingleScatterStage has these.
+    if (sample.has_line_of_sight && deposit.is_first && visit.is_first) return;
+    sample.Add(Unpack(visit.weight) * Unpack(deposit.radiance) * scale,
+               visit.mean * deposit.mean * scale, visit.distance_m + deposit.distance_m,
+               visit.bearing, deposit.group);
   }
 
   PairBatch pairs;
@@ -82,7 +106,8 @@ struct SingleScatterStage {
     const auto weight_of = [&](const ChainHit& hit) {
       const float from_listener = Irradiance(listener - hit.point, hit.normal);
       const float from_source = Irradiance(source - hit.point, hit.normal);
-      return from_listener * from_source / Max(from_listener + from_source, 1e-20f);
+      return Min(from_listener * from_source / Max(from_listener + from_source, 1e-20f),
+                 Spreading(0) / 8);
     };
     float total = 0;
     for (std::uint32_t i = 0; i < 2 * candidates; ++i) total += weight_of(candidate(i));
@@ -103,7 +128,7 @@ struct SingleScatterStage {
       const Bands energy =
           surfaces[hit.material].Diffuse() * (4 * draws * step / static_cast<float>(candidates));
       sample.Add(energy, MeanOf(energy), Length(hit.point - listener) + Length(hit.point - source),
-                 Bearing(Normalized(hit.point - listener), i));
+                 Bearing(Normalized(hit.point - listener), i), GroupOf(i));
     }
   }
 

@@ -24,52 +24,80 @@ EARSHOT_HOST_DEVICE inline Link MakeLink(const ChainHit& hit, std::uint32_t patc
           static_cast<std::uint16_t>(Min(hit.length_m * Link::kStepsPerMetre + 0.5f, 65535.0f))};
 }
 
-struct alignas(8) CachedChain {
-  std::uint32_t first_link;
+// A chain's first link is kept with it, since most chains have no other.
+struct alignas(16) CachedChain {
+  Link first;
+  std::uint32_t second_link;
   float luck;
 };
 
+// Where a patch's chains are. It has none until they are traced.
+struct alignas(8) ChainRange {
+  std::uint32_t first;
+  std::uint32_t count;
+};
+
 struct LinkGraph {
-  // For each patch, where its `chains_per_patch` chains are in `chains`; kNone if not traced.
-  const std::uint32_t* first_chains;
-  std::uint32_t chains_per_patch;
+  const ChainRange* ranges;  // For each patch.
   const CachedChain* chains;
   const Link* links;
 };
 
-// Starts `count` chains on each of the listed patches, by Lambert's law.
+// Writes the chain whose hits are those from `first` to `end`. `links` has room for all but one.
+EARSHOT_HOST_DEVICE inline CachedChain StoreChain(const ChainHit* hits,
+                                                  const std::uint32_t* patches, std::uint32_t first,
+                                                  std::uint32_t end, float luck, Link* links,
+                                                  std::uint32_t second_link) {
+  for (std::uint32_t i = first + 1; i < end; ++i) {
+    links[second_link + (i - first - 1)] = MakeLink(hits[i], patches[i]);
+  }
+  return {MakeLink(hits[first], patches[first]), second_link, luck};
+}
+
+// Patches get their chains in bundles of this many.
+inline constexpr std::uint32_t kChainsPerBundle = 4;
+
+// Starts chains on patches by Lambert's law.
 struct PatchRays {
   static constexpr bool kServesAnyMixture = true;
 
-  EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t chain) const {
-    const std::uint32_t patch = patches[chain / count];
-    const std::uint32_t ray = chain % count;
+  EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t item) const {
+    const std::uint32_t patch = bundles[item / kChainsPerBundle];
+    const ChainRange range = ranges[patch];
+    const std::uint32_t ray = first_chain + item - range.first;
     Random random(map.seeds[patch]);
     const auto [point, normal] =
         map.origins[patch * kOriginsPerPatch + (7 * ray) % kOriginsPerPatch];
-    const float height = (static_cast<float>(ray) + random.Uniform()) / static_cast<float>(count);
+    const float height =
+        (static_cast<float>(ray) + random.Uniform()) / static_cast<float>(range.count);
     const float turn = EvenlySpread(ray, kGoldenStep, random.Bits());
     return {point, LambertDirection(normal, height, turn),
             EvenlySpread(ray, kSilverStep, random.Bits())};
   }
 
   PatchMap map;
-  const std::uint32_t* patches;
-  std::uint32_t count;
+  const ChainRange* ranges;
+  const std::uint32_t* bundles;  // The patch of each.
+  std::uint32_t first_chain;     // Of the first bundle.
 };
 
-// Lists the patches that a ray has reached, near a listener, and that have no chains yet. One item
-// for each patch.
-struct FindFrontierStage {
+// Allots chains, by area, to the patches that a ray has reached, near a listener, and that have
+// none yet. One item for each patch.
+struct AllotChainsStage {
   // Sound that is scattered twice beyond this distance is too faint to come back.
   static constexpr float kReachMetres = 300;
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     if (map.states[patch] != PatchState::kReached) return;
+    const auto [hub, area_m2] = map.patches[patch];
     for (std::uint32_t i = 0; i < listener_count; ++i) {
-      if (Length(listeners[i].position - map.patches[patch].hub) > kReachMetres) continue;
+      if (Length(listeners[i].position - hub) > kReachMetres) continue;
+      const float cells = area_m2 / Square(map.finest_m);
+      const auto bundles = static_cast<std::uint32_t>(
+          std::ceil(chains_per_cell / kChainsPerBundle * (cells < 1 ? cells : std::sqrt(cells))));
+      const std::uint32_t first = AtomicAdd(counters->requests, bundles);
+      ranges[patch] = {first_chain + first * kChainsPerBundle, bundles * kChainsPerBundle};
       map.states[patch] = PatchState::kTraced;
-      frontier[AtomicAdd(counters->requests, 1)] = patch;
       return;
     }
   }
@@ -77,27 +105,40 @@ struct FindFrontierStage {
   PatchMap map;
   const Endpoint* listeners;
   std::uint32_t listener_count;
+  float chains_per_cell;
+  std::uint32_t first_chain;
   PatchCounters* counters;
-  std::uint32_t* frontier;
+  ChainRange* ranges;
+};
+
+// Notes the patch of each bundle from `first_chain` on. One item for each patch.
+struct ListBundlesStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
+    const auto [first, count] = ranges[patch];
+    for (std::uint32_t chain = first; chain >= first_chain && chain < first + count;
+         chain += kChainsPerBundle) {
+      bundles[(chain - first_chain) / kChainsPerBundle] = patch;
+    }
+  }
+
+  const ChainRange* ranges;
+  std::uint32_t first_chain;
+  std::uint32_t* bundles;
 };
 
 // Adds newly traced chains to the graph. One item for each chain.
 struct StoreLinksStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (item % rays.count == 0) first_chains[rays.patches[item / rays.count]] = chain_base + item;
-    chains[chain_base + item] = {link_base + starts[item], rays(item).luck};
-    for (std::uint32_t i = starts[item]; i < starts[item + 1]; ++i) {
-      links[link_base + i] = MakeLink(hits[i], hit_patches[i]);
-    }
+    chains[rays.first_chain + item] =
+        StoreChain(hits, hit_patches, starts[item], starts[item + 1], rays(item).luck, links,
+                   link_base + starts[item] - item);
   }
 
   PatchRays rays;
   const std::uint32_t* starts;
   const ChainHit* hits;
   const std::uint32_t* hit_patches;
-  std::uint32_t chain_base;
   std::uint32_t link_base;
-  std::uint32_t* first_chains;
   CachedChain* chains;
   Link* links;
 };

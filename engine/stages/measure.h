@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "engine/stages/extract.h"
+#include "engine/stages/arrivals.h"
 
 namespace earshot {
 
@@ -30,8 +30,9 @@ struct MeasureStage {
       if (detour_m < early_m) early += energy;
     }
 
+    const DecayRecord record(heard, total);
     const auto decay_s = [&](float upper_db, float lower_db) {
-      const Bands metres = DecayMetres(heard, total, direct, upper_db, lower_db);
+      const Bands metres = record.Metres(total + direct, upper_db, lower_db);
       return ToValues(WhereLess(Splat(0), metres, metres * (1 / air->speed_m_per_s), undefined));
     };
     const Bands late = total - early;

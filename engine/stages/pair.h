@@ -16,24 +16,36 @@ inline constexpr int kClusters = kSectors * kDelaysPerSector;
 // Rays are dealt into this many independent groups, whose differences measure the noise.
 inline constexpr int kGroups = 8;
 
+EARSHOT_HOST_DEVICE inline int GroupOf(std::uint32_t ray) {
+  return static_cast<int>((ray + ray / 8 + ray / 64) % kGroups);
+}
+
 // The direction in which a ray left the listener.
-struct Bearing {
+class alignas(4) Bearing {
+ public:
   Bearing() = default;
   EARSHOT_HOST_DEVICE Bearing(Vec3 direction, std::uint32_t ray)
-      : x(Quantise(direction.x)), y(Quantise(direction.y)), z(Quantise(direction.z)) {
+      : x_(Quantise(direction.x)), y_(Quantise(direction.y)), z_(Quantise(direction.z)) {
     const int face = CubeFace(direction);
-    sector = static_cast<std::uint8_t>(4 * face + (direction[(face / 2 + 1) % 3] > 0 ? 2 : 0) +
-                                       (direction[(face / 2 + 2) % 3] > 0 ? 1 : 0));
-    group = static_cast<std::uint8_t>(Scramble(ray) % kGroups);
+    const int sector = 4 * face + (direction[(face / 2 + 1) % 3] > 0 ? 2 : 0) +
+                       (direction[(face / 2 + 2) % 3] > 0 ? 1 : 0);
+    sector_and_group_ = static_cast<std::uint8_t>(sector * kGroups + GroupOf(ray));
   }
 
+  [[nodiscard]] EARSHOT_HOST_DEVICE int sector() const { return sector_and_group_ / kGroups; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE int group() const { return sector_and_group_ % kGroups; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 direction() const {
+    return Vec3{static_cast<float>(x_), static_cast<float>(y_), static_cast<float>(z_)} *
+           (1.0f / 127);
+  }
+
+ private:
   EARSHOT_HOST_DEVICE static std::int8_t Quantise(float part) {
     return static_cast<std::int8_t>(std::rint(127 * part));
   }
 
-  std::int8_t x, y, z;
-  std::uint8_t sector;
-  std::uint8_t group;
+  std::int8_t x_, y_, z_;
+  std::uint8_t sector_and_group_;
 };
 
 // Energy and where it comes from.
@@ -52,6 +64,11 @@ struct EarlyWindow {
   // That is held to between 20 and 80 ms, for the sake of very near and very far sources.
   EARSHOT_HOST_DEVICE static EarlyWindow After(float straight_m, float first_detour_m) {
     return {first_detour_m, Clamp(9 * (straight_m + first_detour_m), 7.0f, 27.5f)};
+  }
+
+  // The detour that many of a sector's delays into the window.
+  [[nodiscard]] EARSHOT_HOST_DEVICE float At(float delays) const {
+    return start_m + length_m * (delays / kDelaysPerSector);
   }
 
   float start_m;
@@ -85,21 +102,20 @@ EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
 struct Sample {
   // `mean` stands for `energy` wherever one number must do for all bands.
   EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
-                               const Bearing& bearing) {
+                               const Bearing& bearing, int source_group) {
     const float detour_m = distance_m - straight_m;
     response.echogram.bins[Echogram::BinOf(detour_m)] += energy;
     const float delay = Max(detour_m - window.start_m, 0.0f) * delays_per_m;
     const int cluster = delay < kDelaysPerSector
-                            ? bearing.sector * kDelaysPerSector + static_cast<int>(delay)
+                            ? bearing.sector() * kDelaysPerSector + static_cast<int>(delay)
                             : kClusters;
-    const Vec3 toward = {static_cast<float>(bearing.x), static_cast<float>(bearing.y),
-                         static_cast<float>(bearing.z)};
-    response.clusters[cluster].Add({toward, 127}, mean * (1.0f / 127));
-    groups[bearing.group] += mean;
+    response.clusters[cluster].Add({bearing.direction(), 1}, mean);
+    groups[0][bearing.group()] += mean;
+    groups[1][source_group] += mean;
   }
 
   Response response;
-  float groups[kGroups];
+  float groups[2][kGroups];  // By the listener's ray, and by the source's.
   float straight_m;
   EarlyWindow window;
   float delays_per_m;
@@ -205,7 +221,7 @@ struct DirectStage {
         sample.has_line_of_sight || sample.is_fresh ? 0 : history.first_detour_m);
     sample.delays_per_m = kDelaysPerSector / sample.window.length_m;
     sample.exact_count = 0;
-    for (float& group : sample.groups) group = 0;
+    for (int i = 0; i < kGroups; ++i) sample.groups[0][i] = sample.groups[1][i] = 0;
   }
 
   Tracer tracer;

@@ -14,7 +14,8 @@ struct ReferenceStep {
   PackedBands energy;  // On the leg, times the solid angle that the ray stands for.
   ChainHit hit;
   Bearing bearing;
-  // The leg leaves a mirror bounce, but not one of a path that SpecularStage counts.
+  // The leg leaves a mirror bounce, but not one of a path that DetectStage or an image source
+  // counts.
   bool is_detected;
 };
 
@@ -48,7 +49,7 @@ struct TracePathsStage {
       if (!hit.found()) return;
 
       was_mirrored = energy.Bounce(surfaces[hit.material], luck);
-      if (!energy.Survives(random.Uniform())) return;
+      if (!energy.Survives(random)) return;
       leg = {point, leg.start_m + hit.distance_m, Mirror(leg.direction, hit.normal), 0};
       if (was_mirrored) continue;
       const float height = random.Uniform();
@@ -83,7 +84,7 @@ struct ConnectPathsStage {
       if (irradiance == 0 || !Sees(tracer, hit.point, source)) continue;
       const Bands heard = Unpack(energy) * surfaces[hit.material].Diffuse() * (irradiance / kPi);
       sample.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
-                 bearing);
+                 bearing, bearing.group());
     }
   }
 

@@ -19,12 +19,14 @@ struct SteadyStage {
         Square(pairs.listener(item).moved_m) + Square(pairs.source(item).moved_m);
 
     float energy = 0;
-    for (const float group : sample.groups) energy += group;
-    float noise = 1;
+    for (const float group : sample.groups[0]) energy += group;
+    float noise = 2;
     if (energy > 1e-15f) {
       float spread = 0;
-      for (const float group : sample.groups) spread += Square(group / energy - 1.0f / kGroups);
-      noise = Clamp(spread * kGroups / (kGroups - 1), 1e-3f, 1.0f);
+      for (const auto& side : sample.groups) {
+        for (const float group : side) spread += Square(group / energy - 1.0f / kGroups);
+      }
+      noise = Clamp(spread * kGroups / (kGroups - 1), 1e-3f, 2.0f);
     }
 
     float gain = 1;
@@ -39,8 +41,10 @@ struct SteadyStage {
       const float variance = history.variance + drift_per_m2 * moved_squared;
       gain = Max(variance / (variance + history.noise), 1 / kMemory);
       history.variance = gain * history.noise;
-      history.noise += 0.25f * (noise - history.noise);
       history.energy += gain * (energy - history.energy);
+      // Rare strong paths make most samples look cleaner than they are, so noise counts by energy.
+      history.noise +=
+          Max(0.1f, 0.5f * gain * energy / Max(history.energy, 1e-20f)) * (noise - history.noise);
       // The late tail has been all round the level, and hardly depends on where the pair stands.
       history.tail_updates += 1;
       tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
@@ -58,7 +62,7 @@ struct SteadyStage {
     const float ratio = Max(Min(energy, history.energy) / larger, 0.03f);
     const float variance =
         history.energy < 0.03f * energy ? 2 * noise : history.variance + history.noise;
-    return -std::log(ratio) > 0.3f + 3.5f * std::sqrt(variance);
+    return -std::log(ratio) > 0.7f + 4 * std::sqrt(variance);
   }
 
   EARSHOT_HOST_DEVICE static void Blend(const Response& sample, float gain, float tail_gain,
@@ -78,7 +82,7 @@ struct SteadyStage {
   PairBatch pairs;
   // The variance of a pair's level, in nepers, that a step of 1 m brings.
   float drift_per_m2;
-  float tail_share;
+  float tail_share;  // The late tail's gain, as a share of the rest's.
 };
 
 }  // namespace earshot

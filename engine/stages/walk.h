@@ -33,53 +33,96 @@ struct alignas(32) Visit {
   float mean;  // Over the bands.
   float distance_m;
   Bearing bearing;
-  bool is_first;  // The ray came straight from the listener.
+  std::uint32_t is_first;  // The ray came straight from the listener.
 };
 
 // Follows the listener's real rays to their first diffuse bounce, and from there the link graph,
-// with no tracing. One item for each walker of each listener in the batch.
+// with no tracing. Each item takes `Team` walkers of one listener in the batch, a step at a time
+// in turn, so that one's next link comes from memory while the others step.
+template <std::uint32_t Team>
 struct WalkStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const std::uint32_t listener = first_listener + item / roulette.walkers;
-    const std::uint32_t walker = item % roulette.walkers;
-    const std::uint32_t base = item / roulette.walkers * roulette.slots + walker;
-    const CachedChain start = chains[listener * rays.count + walker % rays.count];
-    const Bearing bearing(legs[start.first_link].direction, walker);
-
-    Random random(Combine(rays.endpoints[listener].seed, walker));
+  struct Walker {
     RayEnergy energy;
-    const Link* next = links + start.first_link;
-    float luck = start.luck;
-    float distance_m = 0;
-    std::uint32_t departed = Link::kNoPatch;
-    for (std::uint32_t step = 0; walker < roulette.Alive(step); ++step) {
-      const Link link = *next++;
-      distance_m += static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
-      if (link.material == kOpenAir || distance_m > kMaxPathMetres) return;
-      if (link.patch != Link::kNoPatch) {
-        const std::uint32_t slot = base + roulette.first_slots[step];
-        const Bands weight = energy.value() * roulette.SolidAngle(step);
-        visits[slot] = {Pack(weight), MeanOf(weight), distance_m, bearing, step == 0};
-        visited[slot] = link.patch;
-      }
-      if (energy.Bounce(surfaces[link.material], luck) && !link.is_last) continue;
+    Random random{0};
+    const CachedChain* chain;  // To start on; null while following one.
+    const Link* next;
+    float luck;
+    float distance_m;
+    std::uint32_t departed;  // The last patch that it left diffusely.
+    std::uint32_t index;
+    Bearing bearing;
+  };
 
-      // A sliver too thin to have a patch sends the energy back where it came from.
-      if (link.patch != Link::kNoPatch) departed = link.patch;
-      if (departed == Link::kNoPatch || !energy.Survives(random.Uniform())) return;
-      const std::uint32_t first_chain = graph.first_chains[departed];
-      if (first_chain == kNone) return;
-      const CachedChain chain = graph.chains[first_chain + random.Below(graph.chains_per_patch)];
-      next = graph.links + chain.first_link;
-      luck = chain.luck;
-      energy.StartChain();
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const std::uint32_t in_batch = item * Team / roulette.walkers;
+    const std::uint32_t listener = first_listener + in_batch;
+    Walker walkers[Team];
+    for (std::uint32_t i = 0; i < Team; ++i) {
+      const std::uint32_t index = (item * Team + i) % roulette.walkers;
+      const std::uint32_t ray = listener * rays.count + index % rays.count;
+      walkers[i] = {.random = Random(Combine(rays.endpoints[listener].seed, index)),
+                    .chain = &chains[ray],
+                    .departed = Link::kNoPatch,
+                    .index = index,
+                    .bearing = bearings[ray]};
     }
+
+    std::uint32_t count = Team;
+    for (std::uint32_t step = 0; count > 0; ++step) {
+      const std::uint32_t alive = roulette.Alive(step);
+      const std::uint32_t first_slot = in_batch * roulette.slots + roulette.first_slots[step];
+      const float solid_angle = roulette.SolidAngle(step);
+      for (std::uint32_t i = 0; i < Team && i < count;) {
+        if (walkers[i].index < alive && Step(walkers[i], step == 0, first_slot, solid_angle)) {
+          ++i;
+        } else if (--count > i && Team > 1) {
+          walkers[i] = walkers[count];
+        }
+      }
+    }
+  }
+
+  // False if the walk ends here.
+  EARSHOT_HOST_DEVICE bool Step(Walker& walker, bool is_first, std::uint32_t first_slot,
+                                float solid_angle) const {
+    Link link;
+    if (walker.chain != nullptr) {
+      const CachedChain chain = *walker.chain;
+      link = chain.first;
+      walker.next = (is_first ? links : graph.links) + chain.second_link;
+      walker.luck = chain.luck;
+      walker.energy.StartChain();
+    } else {
+      link = *walker.next++;
+    }
+    walker.distance_m += static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
+    if (link.material == kOpenAir || walker.distance_m > kMaxPathMetres) return false;
+    if (link.patch != Link::kNoPatch) {
+      const Bands weight = walker.energy.value() * solid_angle;
+      visits[first_slot + walker.index] = {Pack(weight), MeanOf(weight), walker.distance_m,
+                                           walker.bearing, is_first};
+      visited[first_slot + walker.index] = link.patch;
+    }
+    if (walker.energy.Bounce(surfaces[link.material], walker.luck) && !link.is_last) {
+      walker.chain = nullptr;
+      Prefetch(walker.next);
+      return true;
+    }
+
+    // A sliver too thin to have a patch sends the energy back where it came from.
+    if (link.patch != Link::kNoPatch) walker.departed = link.patch;
+    if (walker.departed == Link::kNoPatch || !walker.energy.Survives(walker.random)) return false;
+    const ChainRange range = graph.ranges[walker.departed];
+    if (range.count == 0) return false;
+    walker.chain = graph.chains + range.first + walker.random.Below(range.count);
+    Prefetch(walker.chain);
+    return true;
   }
 
   EndpointRays rays;
   const CachedChain* chains;
+  const Bearing* bearings;
   const Link* links;
-  const Leg* legs;
   LinkGraph graph;
   const Surface* surfaces;
   Roulette roulette;
