@@ -1,0 +1,156 @@
+#include "tests/engine/room.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace earshot {
+
+void AddQuad(MeshData& mesh, const Position& a, const Position& b, const Position& c,
+             const Position& d) {
+  const auto first = static_cast<std::uint32_t>(mesh.vertices_m.size());
+  for (const auto& [x, y, z] : {a, b, c, d}) {
+    mesh.vertices_m.push_back(
+        {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)});
+  }
+  mesh.triangles.push_back({first, first + 1, first + 2});
+  mesh.triangles.push_back({first, first + 2, first + 3});
+}
+
+void AddWall(MeshData& mesh, double x0, double z0, double x1, double z1, double low, double high) {
+  AddQuad(mesh, {x0, low, z0}, {x1, low, z1}, {x1, high, z1}, {x0, high, z0});
+}
+
+void AddBox(MeshData& mesh, const Position& low, const Position& high) {
+  const auto [x0, y0, z0] = low;
+  const auto [x1, y1, z1] = high;
+  for (const double y : {y0, y1}) AddQuad(mesh, {x0, y, z0}, {x1, y, z0}, {x1, y, z1}, {x0, y, z1});
+  for (const double x : {x0, x1}) AddWall(mesh, x, z0, x, z1, y0, y1);
+  for (const double z : {z0, z1}) AddWall(mesh, x0, z, x1, z, y0, y1);
+}
+
+MeshData BoxMesh(const Position& size) {
+  MeshData mesh;
+  AddBox(mesh, {0, 0, 0}, size);
+  return mesh;
+}
+
+MeshData Ground(double half_width) {
+  const double w = half_width;
+  MeshData mesh;
+  AddQuad(mesh, {-w, 0, -w}, {w, 0, -w}, {w, 0, w}, {-w, 0, w});
+  return mesh;
+}
+
+MeshData TwoRooms() {
+  MeshData mesh = BoxMesh({20, 4, 8});
+  AddWall(mesh, 10, 0, 10, 3.5, 0, 4);
+  AddWall(mesh, 10, 3.5, 10, 4.5, 2, 4);
+  AddWall(mesh, 10, 4.5, 10, 8, 0, 4);
+  return mesh;
+}
+
+Transform Tilt() {
+  return {.linear = {{{0.36, 0.48, -0.8}, {-0.8, 0.6, 0}, {0.48, 0.64, 0.6}}},
+          .translation_m = {13, -7, 29}};
+}
+
+Position Apply(const Transform& transform, const Position& point) {
+  Position moved = transform.translation_m;
+  for (int row = 0; row < 3; ++row) {
+    for (int i = 0; i < 3; ++i) moved[row] += transform.linear[row][i] * point[i];
+  }
+  return moved;
+}
+
+Material Uniform(float absorption, float scattering) {
+  Material material;
+  material.absorption.fill(absorption);
+  material.scattering.fill(scattering);
+  return material;
+}
+
+double Db(double energy) { return 10 * std::log10(energy); }
+
+double Distance(const Position& a, const Position& b) {
+  return std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
+double DegreesBetween(const Direction& direction, const Position& from, const Position& to) {
+  double dot = 0;
+  for (int i = 0; i < 3; ++i) dot += direction[i] * (to[i] - from[i]);
+  const double length = std::hypot(direction[0], direction[1], direction[2]);
+  return std::acos(std::min(dot / (length * Distance(from, to)), 1.0)) * 180 / std::numbers::pi;
+}
+
+double Heard::Reflected(int band) const {
+  double energy = has_late ? late.energy[band] : 0;
+  for (const Path& path : paths)
+    energy += path.kind == PathKind::kReflected ? path.energy[band] : 0;
+  return energy;
+}
+
+std::vector<Path> Heard::Near(double delay_s, double tolerance_s) const {
+  std::vector<Path> near = paths;
+  std::erase_if(near, [&](const Path& p) { return std::fabs(p.delay_s - delay_s) > tolerance_s; });
+  return near;
+}
+
+Room::Room(const MeshData& mesh, const Material& material, const WorldOptions& options,
+           const Transform& transform)
+    : world_(World::Create(options).value()), transform_(transform) {
+  EXPECT_EQ(world_->SetInstance(0, Mesh::Create(mesh).value(), transform), absl::OkStatus());
+  EXPECT_EQ(world_->SetMaterials({.others = material}), absl::OkStatus());
+  EXPECT_EQ(world_->SetAtmosphere({.absorbs = false}), absl::OkStatus());
+}
+
+void Room::PlaceSource(SourceId id, const Position& position) {
+  EXPECT_EQ(world_->SetSource({id, Apply(transform_, position)}), absl::OkStatus());
+}
+
+void Room::PlaceListener(ListenerId id, const Position& position) {
+  EXPECT_EQ(world_->SetListener({id, Apply(transform_, position), -100}), absl::OkStatus());
+}
+
+void Room::Update(int count) {
+  for (int i = 0; i < count; ++i) {
+    ASSERT_EQ(world_->Update(), absl::OkStatus());
+    ASSERT_EQ(world_->stats().device_fault, "");
+  }
+}
+
+Heard Room::Hear(ListenerId listener, SourceId source) const {
+  const std::vector<RoomMetrics> metrics = world_->Metrics(listener).value();
+  const Packet& packet = *std::ranges::find(world_->packets(), listener, &Packet::listener);
+  const auto heard = std::ranges::find(packet.sources, source, &HeardSource::id);
+  if (heard == packet.sources.end()) return {};
+  const auto paths = packet.PathsOf(*heard);
+  return {true,
+          {paths.begin(), paths.end()},
+          heard->has_late,
+          heard->late,
+          metrics[heard - packet.sources.begin()]};
+}
+
+Heard Room::Settle(const Position& source, const Position& listener) {
+  PlaceSource(0, source);
+  PlaceListener(0, listener);
+  Update();
+  return Hear();
+}
+
+void BackendTest::SetUp() {
+  // A world that leaves the GPU at once has none. A wrong GPU must fail, not be skipped.
+  if (GetParam() != Backend::kCuda) return;
+  const std::unique_ptr<World> world = World::Create(Options()).value();
+  ASSERT_EQ(world->Update(), absl::OkStatus());
+  if (!world->stats().device_fault.empty()) GTEST_SKIP() << world->stats().device_fault;
+}
+
+void PrintTo(Backend backend, std::ostream* out) {
+  *out << (backend == Backend::kEmbree ? "Embree"
+           : backend == Backend::kCuda ? "Cuda"
+                                       : "CudaHost");
+}
+
+}  // namespace earshot
