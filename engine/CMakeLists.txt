@@ -24,4 +24,15 @@ target_link_libraries(earshot_engine
 target_compile_options(earshot_engine PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-Wno-psabi>")
 
-target_sources(earshot_engine PRIVATE cuda/without_cuda.cc)
+if(EARSHOT_HAS_CUDA)
+  target_sources(earshot_engine PRIVATE cuda/cuda_device.cu cuda/cuda_pipeline.cu)
+  # The build prints any kernel that spills registers.
+  set(cuda_options --expt-relaxed-constexpr --use_fast_math
+    -Xptxas=--warn-on-spills -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers,-Wno-psabi)
+  if(EARSHOT_WERROR)
+    list(APPEND cuda_options -Xcompiler=-Werror -Xcudafe=--promote_warnings)
+  endif()
+  target_compile_options(earshot_engine PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+else()
+  target_sources(earshot_engine PRIVATE cuda/without_cuda.cc)
+endif()

@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <bit>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <string>
+#include <utility>
+
+#include "engine/cuda/cuda_device.h"
+#include "engine/cuda/cuda_pipeline.h"
+
+namespace earshot {
+namespace {
+
+// Makes one key of a segment and a group, with kNone as the segment's last group.
+struct JoinKeysStage {
+  __device__ void operator()(std::uint32_t item) const {
+    joined[item] = item / length * (groups + 1) + Min(keys[item], groups);
+    indices[item] = item;
+  }
+
+  const std::uint32_t* keys;
+  std::uint32_t length;
+  std::uint32_t groups;
+  std::uint32_t* joined;
+  std::uint32_t* indices;
+};
+
+// One item for each joined key.
+struct FindStartsStage {
+  __device__ void operator()(std::uint32_t key) const {
+    std::uint32_t low = key / (groups + 1) * length;
+    for (std::uint32_t high = low + length; low < high;) {
+      const std::uint32_t middle = (low + high) / 2;
+      if (sorted[middle] < key) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    starts[key] = low;
+  }
+
+  const std::uint32_t* sorted;
+  std::uint32_t length;
+  std::uint32_t groups;
+  std::uint32_t* starts;
+};
+
+}  // namespace
+
+void CheckCuda(cudaError_t error) {
+  if (error == cudaSuccess) return;
+  cudaGetLastError();  // Clears it, if it is one that other worlds can live with.
+  throw DeviceFault(std::string("CUDA: ") + cudaGetErrorString(error));
+}
+
+std::string DescribeCudaDevice() {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+    throw DeviceFault(std::string("found no NVIDIA GPU with a working driver (") +
+                      cudaGetErrorString(error) + ")");
+  }
+  cudaDeviceProp properties;
+  CheckCuda(cudaGetDeviceProperties(&properties, 0));
+  return properties.name;
+}
+
+CudaDevice::CudaDevice(std::size_t budget_bytes) : budget_bytes_(budget_bytes) {
+  CheckCuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+}
+
+CudaDevice::~CudaDevice() {
+  Free(scratch_, scratch_bytes_);
+  for (cudaEvent_t event : events_) cudaEventDestroy(event);
+  cudaStreamDestroy(stream_);
+}
+
+std::uint32_t CudaDevice::ListenersPerBatch(std::size_t bytes_per_listener) const {
+  return static_cast<std::uint32_t>(
+      std::max<std::size_t>(budget_bytes_ / 4 / bytes_per_listener, 1));
+}
+
+void* CudaDevice::Allocate(std::size_t bytes) {
+  if (used_bytes_ + bytes > budget_bytes_) {
+    throw DeviceFault("the world needs more than its budget of " +
+                      std::to_string(budget_bytes_ >> 20) + " MiB of GPU memory");
+  }
+  void* data = nullptr;
+  CheckCuda(cudaMalloc(&data, bytes));
+  used_bytes_ += bytes;
+  return data;
+}
+
+void CudaDevice::Free(void* data, std::size_t bytes) {
+  if (data == nullptr) return;
+  cudaStreamSynchronize(stream_);
+  cudaFree(data);
+  used_bytes_ -= bytes;
+}
+
+// From pageable memory, the call returns once the bytes are staged, so `from` need not outlive it.
+void CudaDevice::Copy(void* to, const void* from, std::size_t bytes) {
+  CheckCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+}
+
+void CudaDevice::Fill(void* data, unsigned char byte, std::size_t bytes) {
+  CheckCuda(cudaMemsetAsync(data, byte, bytes, stream_));
+}
+
+const void* CudaDevice::Mirror::Read(CudaDevice& device, const void* data, std::size_t bytes) {
+  if (bytes > capacity_) {
+    Release();
+    CheckCuda(cudaMallocHost(&pinned_, 2 * bytes));
+    capacity_ = 2 * bytes;  // Pinning is slow enough to make an update late.
+  }
+  if (bytes > 0) device.Copy(pinned_, data, bytes);
+  CheckCuda(cudaStreamSynchronize(device.stream_));
+  return pinned_;
+}
+
+void CudaDevice::Mirror::Release() {
+  if (pinned_ != nullptr) cudaFreeHost(std::exchange(pinned_, nullptr));
+  capacity_ = 0;
+}
+
+char* CudaDevice::Scratch(std::size_t bytes) {
+  if (bytes > scratch_bytes_) {
+    Free(std::exchange(scratch_, nullptr), std::exchange(scratch_bytes_, 0));
+    scratch_ = static_cast<char*>(Allocate(bytes));
+    scratch_bytes_ = bytes;
+  }
+  return scratch_;
+}
+
+std::uint32_t CudaDevice::Scan(std::uint32_t* counts, std::size_t count) {
+  Fill(counts + count, 0, sizeof(*counts));
+  std::size_t bytes = 0;
+  const auto scan = [&](void* scratch) {
+    CheckCuda(cub::DeviceScan::ExclusiveSum(scratch, bytes, counts, counts,
+                                            static_cast<int>(count + 1), stream_));
+  };
+  scan(nullptr);
+  scan(Scratch(bytes));
+  return *static_cast<const std::uint32_t*>(total_.Read(*this, counts + count, sizeof(*counts)));
+}
+
+void CudaDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
+                         std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts) {
+  const std::size_t count = std::size_t{segments} * length;
+  const std::uint32_t key_count = segments * (groups + 1);
+  std::uint32_t* joined = nullptr;
+  std::uint32_t* indices = nullptr;
+  std::uint32_t* sorted = nullptr;
+  std::size_t bytes = 0;
+  const auto sort = [&](void* scratch) {
+    CheckCuda(cub::DeviceRadixSort::SortPairs(
+        scratch, bytes, joined, sorted, indices, order, static_cast<int>(count), 0,
+        static_cast<int>(std::bit_width(key_count)), stream_));
+  };
+  sort(nullptr);
+  joined = reinterpret_cast<std::uint32_t*>(Scratch(3 * count * sizeof(*keys) + bytes));
+  indices = joined + count;
+  sorted = indices + count;
+  ForEach(count, JoinKeysStage{keys, length, groups, joined, indices});
+  sort(sorted + count);
+  ForEach(key_count, FindStartsStage{sorted, length, groups, starts});
+}
+
+void CudaDevice::BeginStage(std::string_view name) {
+  if (stages_.size() == events_.size()) {
+    cudaEvent_t event = nullptr;
+    CheckCuda(cudaEventCreate(&event));
+    events_.push_back(event);
+  }
+  CheckCuda(cudaEventRecord(events_[stages_.size()], stream_));
+  stages_.push_back(name);
+}
+
+std::vector<StageTime> CudaDevice::TakeTimes() {
+  BeginStage({});
+  CheckCuda(cudaStreamSynchronize(stream_));
+  std::vector<StageTime> times;
+  for (std::size_t i = 0; i + 1 < stages_.size(); ++i) {
+    float milliseconds = 0;
+    CheckCuda(cudaEventElapsedTime(&milliseconds, events_[i], events_[i + 1]));
+    AddStageTime(times, stages_[i], milliseconds / 1000);
+  }
+  stages_.clear();
+  return times;
+}
+
+}  // namespace earshot

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/stats.h"
+
+// For nvcc only.
+namespace earshot {
+
+// Throws DeviceFault unless `error` is cudaSuccess.
+void CheckCuda(cudaError_t error);
+
+inline constexpr unsigned kThreadsPerBlock = 64;
+
+template <typename Stage>
+__global__ void __launch_bounds__(kThreadsPerBlock)
+    RunStage(const __grid_constant__ Stage stage, std::uint32_t count) {
+  const std::uint32_t item = blockIdx.x * kThreadsPerBlock + threadIdx.x;
+  if (item < count) stage(item);
+}
+
+// Runs stages on the GPU; CpuDevice documents the members. Each world has a stream of its own, so
+// worlds overlap with each other and with the CPU's work. Only Scan, Mirror::Read and TakeTimes
+// wait for the device.
+class CudaDevice {
+ public:
+  static constexpr std::uint32_t kWalkersPerItem = 1;
+  // How much to do at once: enough to fill the chip.
+  static constexpr std::uint32_t kChainsPerBatch = 1 << 18;
+  [[nodiscard]] std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener) const;
+
+  class Mirror {
+   public:
+    Mirror() = default;
+    Mirror(const Mirror&) = delete;
+    Mirror& operator=(const Mirror&) = delete;
+    ~Mirror() { Release(); }
+
+    const void* Read(CudaDevice& device, const void* data, std::size_t bytes);
+
+   private:
+    void Release();
+
+    void* pinned_ = nullptr;
+    std::size_t capacity_ = 0;
+  };
+
+  explicit CudaDevice(std::size_t budget_bytes);
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice();
+
+  void* Allocate(std::size_t bytes);
+  void Free(void* data, std::size_t bytes);
+  void Copy(void* to, const void* from, std::size_t bytes);
+  void Fill(void* data, unsigned char byte, std::size_t bytes);
+
+  template <typename Stage>
+  void ForEach(std::size_t count, const Stage& stage) {
+    if (count == 0) return;
+    const auto blocks = static_cast<unsigned>((count + kThreadsPerBlock - 1) / kThreadsPerBlock);
+    RunStage<<<blocks, kThreadsPerBlock, 0, stream_>>>(stage, static_cast<std::uint32_t>(count));
+    CheckCuda(cudaGetLastError());
+  }
+
+  std::uint32_t Scan(std::uint32_t* counts, std::size_t count);
+  void GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
+               std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts);
+
+  void BeginStage(std::string_view name);
+  std::vector<StageTime> TakeTimes();
+
+ private:
+  // Valid until the next call.
+  char* Scratch(std::size_t bytes);
+
+  const std::size_t budget_bytes_;
+  std::size_t used_bytes_ = 0;
+  cudaStream_t stream_ = nullptr;
+  char* scratch_ = nullptr;
+  std::size_t scratch_bytes_ = 0;
+  Mirror total_;
+  std::vector<cudaEvent_t> events_;
+  std::vector<std::string_view> stages_;  // What began at each event in use.
+};
+
+}  // namespace earshot

@@ -1,0 +1,12 @@
+#include "engine/cuda/cuda_device.h"
+#include "engine/cuda/cuda_pipeline.h"
+#include "engine/pipeline/bvh_scene.h"
+#include "engine/pipeline/staged_pipeline.h"
+
+namespace earshot {
+
+std::unique_ptr<Pipeline> NewCudaPipeline(const TraceSettings& settings, std::size_t budget_bytes) {
+  return std::make_unique<StagedPipeline<CudaDevice, BvhScene<CudaDevice>>>(settings, budget_bytes);
+}
+
+}  // namespace earshot
