@@ -3,6 +3,14 @@ find_package(benchmark CONFIG REQUIRED)
 add_executable(renderer_bench renderer_bench.cc)
 target_link_libraries(renderer_bench PRIVATE earshot_renderer benchmark::benchmark)
 
+add_library(earshot_bench_level level.cc)
+target_link_libraries(earshot_bench_level PUBLIC earshot_import)
+
 add_executable(match_bench match_bench.cc)
 target_link_libraries(match_bench PRIVATE
-  earshot_connection earshot_import earshot_proto absl::cleanup absl::str_format)
+  earshot_bench_level earshot_connection earshot_proto absl::cleanup absl::str_format)
+
+find_package(CLI11 CONFIG REQUIRED)
+add_executable(engine_bench engine_bench.cc)
+target_link_libraries(engine_bench PRIVATE
+  earshot_bench_level earshot_engine absl::str_format CLI11::CLI11)

@@ -17,8 +17,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "cli/import/points_file.h"
-#include "cli/import/scene_file.h"
+#include "bench/level.h"
 #include "cli/or_throw.h"
 #include "client/connection/connection.h"
 #include "proto/packet_codec.h"
@@ -35,29 +34,17 @@ constexpr std::chrono::minutes kTimeout(2);
 
 double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
 
-// Walks to and fro along the track.
-Position PositionAt(const Track& track, double time_s) {
-  if (track.size() == 1) return track[0];
-  const auto last = static_cast<double>(track.size() - 1);
-  const double step = std::abs(std::remainder(time_s / kTrackStepSeconds, 2 * last));
-  const auto from = static_cast<std::size_t>(std::min(step, last - 1));
-  Position position;
-  for (int axis = 0; axis < 3; ++axis) {
-    position[axis] = std::lerp(track[from][axis], track[from + 1][axis], step - from);
-  }
-  return position;
-}
-
 WorldEdits PosesAt(const Tracks& tracks, double time_s) {
+  const double step = time_s / kTrackStepSeconds;
   WorldEdits edits;
-  for (const Track& track : tracks.sources) {
-    edits.sources.push_back({.id = edits.sources.size(), .position_m = PositionAt(track, time_s)});
+  for (std::size_t i = 0; i < tracks.sources.size(); ++i) {
+    edits.sources.push_back({.id = i, .position_m = WalkerAt(tracks.sources, i, step)});
   }
-  for (const Track& track : tracks.listeners) {
+  for (std::size_t i = 0; i < tracks.listeners.size(); ++i) {
     // The lowest floor that `simulate` uses, so that as few pairs as possible are left out.
-    edits.listeners.push_back({.listener = {.id = edits.listeners.size(),
-                                            .position_m = PositionAt(track, time_s),
-                                            .noise_floor_db = 0}});
+    edits.listeners.push_back(
+        {.listener = {
+             .id = i, .position_m = WalkerAt(tracks.listeners, i, step), .noise_floor_db = 0}});
   }
   return edits;
 }
@@ -99,10 +86,7 @@ void ReportPackets(const std::vector<Player>& players, double updates_per_s) {
 }
 
 void Run(const std::string& address, const std::filesystem::path& level, double duration_s) {
-  const MeshData mesh = OrThrow(ReadScene(level / "scene.obj"));
-  const Tracks tracks = OrThrow(ReadTracks(
-      level / "tracks.txt", StandingTracks(OrThrow(ReadPoints(level / "sources.txt")),
-                                           OrThrow(ReadPoints(level / "listeners.txt")))));
+  const auto [mesh, tracks] = OrThrow(ReadLevel(level));
   Material material;
   material.absorption.fill(0.2f);
   material.scattering.fill(0.5f);

@@ -1,0 +1,150 @@
+// Times a back end stage by stage on a moving match, and checks it against Embree. See
+// docs/performance.md.
+
+#include <tbb/task_arena.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <exception>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "bench/level.h"
+#include "cli/backend_flag.h"
+#include "cli/or_throw.h"
+#include "engine/world.h"
+
+namespace earshot {
+namespace {
+
+struct Settings {
+  std::string level;
+  Backend backend = Backend::kEmbree;
+  std::size_t listeners = 64;
+  std::size_t sources = 64;
+  int updates = 20;
+  int threads = tbb::task_arena::automatic;
+  bool check = false;
+};
+
+constexpr int kWarmUpdates = 3;
+constexpr int k1kHz = 4;
+
+double Quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];
+}
+
+// Plays the match, prints its times and returns its last packets.
+std::vector<Packet> Play(const Level& level, const Settings& settings, Backend backend) {
+  std::cout << OrThrow(CheckBackend(backend)) << '\n';
+  const std::unique_ptr<World> world = OrThrow(World::Create({.backend = backend}));
+  OrThrow(world->SetInstance(0, OrThrow(Mesh::Create(level.mesh))));
+  Material material;
+  material.absorption.fill(0.2f);
+  material.scattering.fill(0.5f);
+  OrThrow(world->SetMaterials({.others = material}));
+
+  std::vector<double> times_ms;
+  std::vector<StageTime> stages;
+  for (int update = 0; update < kWarmUpdates + settings.updates; ++update) {
+    const auto start = std::chrono::steady_clock::now();
+    for (std::size_t i = 0; i < settings.sources; ++i) {
+      OrThrow(world->SetSource({i, WalkerAt(level.tracks.sources, i, update)}));
+    }
+    for (std::size_t i = 0; i < settings.listeners; ++i) {
+      OrThrow(world->SetListener({i, WalkerAt(level.tracks.listeners, i, update), 0}));
+    }
+    OrThrow(world->Update());
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    if (!world->stats().device_fault.empty()) throw std::runtime_error(world->stats().device_fault);
+    if (update == 0) std::cout << absl::StrFormat("  first update    %9.1f ms\n", time.count());
+    if (update < kWarmUpdates) continue;
+    times_ms.push_back(time.count());
+    for (const auto& [name, seconds] : world->stats().stages) AddStageTime(stages, name, seconds);
+  }
+
+  std::cout << absl::StrFormat("  update          %9.2f ms median, %.2f ms at most; %d patches\n",
+                               Quantile(times_ms, 0.5), Quantile(times_ms, 1),
+                               world->stats().patch_count);
+  for (const auto& [name, seconds] : stages) {
+    std::cout << absl::StrFormat("    %-14s%9.2f ms\n", std::string(name),
+                                 1000 * seconds / settings.updates);
+  }
+  return {world->packets().begin(), world->packets().end()};
+}
+
+double ReflectedDb(const Packet& packet, const HeardSource& source) {
+  double energy = 1e-20 + source.late.energy[k1kHz];
+  for (const Path& path : packet.PathsOf(source)) {
+    if (path.kind == PathKind::kReflected) energy += path.energy[k1kHz];
+  }
+  return 10 * std::log10(energy);
+}
+
+// Both draw the same rays, but rounding parts them here and there, so they differ by some noise.
+bool Agree(const std::vector<Packet>& packets, const std::vector<Packet>& embree) {
+  std::vector<double> levels_db, decays_percent;
+  for (std::size_t i = 0; i < embree.size(); ++i) {
+    for (const HeardSource& expected : embree[i].sources) {
+      const double expected_db = ReflectedDb(embree[i], expected);
+      if (expected_db < -45 || !expected.has_late) continue;
+      const auto found = std::ranges::find(packets[i].sources, expected.id, &HeardSource::id);
+      const HeardSource source = found == packets[i].sources.end() ? HeardSource{} : *found;
+      levels_db.push_back(std::fabs(ReflectedDb(packets[i], source) - expected_db));
+      decays_percent.push_back(
+          100 * std::fabs(source.late.decay_s[k1kHz] / expected.late.decay_s[k1kHz] - 1));
+    }
+  }
+  const bool agree = Quantile(levels_db, 0.5) < 0.5 && Quantile(levels_db, 0.9) < 2 &&
+                     Quantile(decays_percent, 0.5) < 7;
+  std::cout << absl::StrFormat(
+      "%s with Embree on %d pairs, median / 90th percentile: level %.2f / %.2f dB, decay %.1f / "
+      "%.1f %%\n",
+      agree ? "Agrees" : "DISAGREES", levels_db.size(), Quantile(levels_db, 0.5),
+      Quantile(levels_db, 0.9), Quantile(decays_percent, 0.5), Quantile(decays_percent, 0.9));
+  return agree;
+}
+
+int Run(int argc, char** argv) {
+  Settings settings;
+  CLI::App app("Times a back end on a moving match, and checks it against Embree.");
+  app.option_defaults()->always_capture_default();
+  app.add_option(
+      "level", settings.level,
+      "Folder of scene.obj, sources.txt, listeners.txt and tracks.txt; else a built-in town");
+  AddBackendFlag(app, settings.backend);
+  app.add_option("--listeners", settings.listeners)
+      ->check(CLI::Range(std::size_t{1}, kMaxListeners));
+  app.add_option("--sources", settings.sources)->check(CLI::Range(std::size_t{1}, kMaxSources));
+  app.add_option("--updates", settings.updates)->check(CLI::PositiveNumber);
+  app.add_option("--threads", settings.threads, "By default, all")->check(CLI::PositiveNumber);
+  app.add_flag("--check", settings.check, "Also run Embree, and compare the results");
+  CLI11_PARSE(app, argc, argv);
+
+  const Level level = settings.level.empty() ? BuildTown() : OrThrow(ReadLevel(settings.level));
+  std::cout << absl::StrFormat("%d listeners x %d sources, %d triangles\n", settings.listeners,
+                               settings.sources, level.mesh.triangles.size());
+  return tbb::task_arena(settings.threads).execute([&] {
+    const std::vector<Packet> packets = Play(level, settings, settings.backend);
+    return !settings.check || Agree(packets, Play(level, settings, Backend::kEmbree)) ? 0 : 1;
+  });
+}
+
+}  // namespace
+}  // namespace earshot
+
+int main(int argc, char** argv) {
+  try {
+    return earshot::Run(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << "engine_bench: " << error.what() << '\n';
+    return 1;
+  }
+}

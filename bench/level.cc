@@ -1,0 +1,109 @@
+#include "bench/level.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <utility>
+
+#include "cli/import/scene_file.h"
+
+namespace earshot {
+namespace {
+
+using Corner = std::array<float, 3>;
+
+void AddQuad(MeshData& mesh, const Corner& a, const Corner& b, const Corner& c, const Corner& d) {
+  const auto first = static_cast<std::uint32_t>(mesh.vertices_m.size());
+  mesh.vertices_m.insert(mesh.vertices_m.end(), {a, b, c, d});
+  mesh.triangles.insert(mesh.triangles.end(),
+                        {{first, first + 1, first + 2}, {first, first + 2, first + 3}});
+}
+
+void AddWall(MeshData& mesh, float x0, float z0, float x1, float z1, float low = 0) {
+  AddQuad(mesh, {x0, low, z0}, {x1, low, z1}, {x1, 4, z1}, {x0, 4, z0});
+}
+
+// `door` is how far along the wall a 2 m doorway starts, as a share of its length.
+void AddWallWithDoor(MeshData& mesh, float x, float z, float dx, float dz, float door) {
+  const float shares[] = {0, door, door + 0.2f, 1};
+  for (int i = 0; i < 3; ++i) {
+    AddWall(mesh, x + dx * shares[i], z + dz * shares[i], x + dx * shares[i + 1],
+            z + dz * shares[i + 1], i == 1 ? 2.5f : 0);
+  }
+}
+
+void AddPillar(MeshData& mesh, float x, float z) {
+  constexpr int kSides = 48;
+  for (int side = 0; side < kSides; ++side) {
+    const float from = 2 * std::numbers::pi_v<float> * static_cast<float>(side) / kSides;
+    const float to =
+        2 * std::numbers::pi_v<float> * static_cast<float>((side + 1) % kSides) / kSides;
+    AddWall(mesh, x + 0.5f * std::cos(from), z + 0.5f * std::sin(from), x + 0.5f * std::cos(to),
+            z + 0.5f * std::sin(to));
+  }
+}
+
+Track Circle(double x, double y, double z, double radius_m) {
+  Track track;
+  for (int step = 0; step < 30; ++step) {
+    const double angle = x + z + 0.5 * step / radius_m;
+    track.push_back({x + radius_m * std::cos(angle), y, z + radius_m * std::sin(angle)});
+  }
+  return track;
+}
+
+}  // namespace
+
+absl::StatusOr<Level> ReadLevel(const std::filesystem::path& folder) {
+  absl::StatusOr<MeshData> mesh = ReadScene(folder / "scene.obj");
+  if (!mesh.ok()) return mesh.status();
+  const auto sources = ReadPoints(folder / "sources.txt");
+  if (!sources.ok()) return sources.status();
+  const auto listeners = ReadPoints(folder / "listeners.txt");
+  if (!listeners.ok()) return listeners.status();
+  absl::StatusOr<Tracks> tracks =
+      ReadTracks(folder / "tracks.txt", StandingTracks(*sources, *listeners));
+  if (!tracks.ok()) return tracks.status();
+  return Level{*std::move(mesh), *std::move(tracks)};
+}
+
+Level BuildTown() {
+  Level town;
+  for (int row = 0; row < 8; ++row) {
+    for (int column = 0; column < 8; ++column) {
+      const auto x = static_cast<float>(10 * column), z = static_cast<float>(10 * row);
+      const bool is_yard = (3 * row + column) % 5 == 0;
+      for (const float y : {0.0f, is_yard ? -1.0f : 4.0f}) {
+        AddQuad(town.mesh, {x, y, z}, {x + 10, y, z}, {x + 10, y, z + 10}, {x, y, z + 10});
+      }
+      AddWallWithDoor(town.mesh, x, z, 10, 0,
+                      0.1f * static_cast<float>(1 + (row + 2 * column) % 7));
+      AddWallWithDoor(town.mesh, x, z, 0, 10,
+                      0.1f * static_cast<float>(1 + (3 * row + column) % 7));
+      AddPillar(town.mesh, x + 5, z + 5);
+      town.tracks.sources.push_back(Circle(x + 5, 1.2, z + 5, 2.5));
+      town.tracks.listeners.push_back(Circle(x + 5, 1.7, z + 5, 4));
+    }
+  }
+  AddWall(town.mesh, 80, 0, 80, 80);
+  AddWall(town.mesh, 0, 80, 80, 80);
+  return town;
+}
+
+Position WalkerAt(const std::vector<Track>& tracks, std::size_t walker, double step) {
+  const Track& track = tracks[walker % tracks.size()];
+  if (track.size() == 1) return track[0];
+  const std::size_t lap = walker / tracks.size();
+  const auto last = static_cast<double>(track.size() - 1);
+  const double place = std::abs(std::remainder(step + 3.7 * static_cast<double>(lap), 2 * last));
+  const auto from = static_cast<std::size_t>(std::min(place, last - 1));
+  Position position;
+  for (int axis = 0; axis < 3; ++axis) {
+    position[axis] =
+        std::lerp(track[from][axis], track[from + 1][axis], place - static_cast<double>(from));
+  }
+  return position;
+}
+
+}  // namespace earshot
