@@ -37,10 +37,11 @@ target_link_libraries(earshot_grpc PUBLIC earshot_proto PkgConfig::GRPC)
 
 # gRPC serves health checks but carries no description of them for reflection to hand out.
 set(health grpc/health/v1/health)
-find_path(GRPC_PROTO_DIR ${health}.proto PATH_SUFFIXES share/grpc-proto REQUIRED)
+set(third_party ${PROJECT_SOURCE_DIR}/third_party)
 add_custom_command(
   OUTPUT ${out}/${health}.pb.cc ${out}/${health}.pb.h
-  COMMAND protobuf::protoc -I ${GRPC_PROTO_DIR} --cpp_out=${out} ${health}.proto
+  COMMAND protobuf::protoc -I ${third_party} --cpp_out=${out} ${health}.proto
+  DEPENDS ${third_party}/${health}.proto
   VERBATIM)
 set_source_files_properties(${out}/${health}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 add_library(earshot_health_proto STATIC ${out}/${health}.pb.cc)
