@@ -24,6 +24,15 @@ __global__ void __launch_bounds__(kThreadsPerBlock)
   if (item < count) stage(item);
 }
 
+template <typename Worker, typename Stage>
+struct InTeams {
+  __device__ void operator()(std::uint32_t thread) const {
+    stage(thread / Worker::kTeam, Worker{thread % Worker::kTeam});
+  }
+
+  Stage stage;
+};
+
 // Runs stages on the GPU; CpuDevice documents the members. Each world has a stream of its own, so
 // worlds overlap with each other and with the CPU's work. Only Scan, Mirror::Read and TakeTimes
 // wait for the device.
@@ -31,7 +40,7 @@ class CudaDevice {
  public:
   static constexpr std::uint32_t kWalkersPerItem = 1;
   // How much to do at once: enough to fill the chip.
-  static constexpr std::uint32_t kChainsPerBatch = 1 << 18;
+  static constexpr std::uint32_t kChainsPerBatch = 1 << 17;
   [[nodiscard]] std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener) const;
 
   class Mirror {
@@ -66,6 +75,11 @@ class CudaDevice {
     const auto blocks = static_cast<unsigned>((count + kThreadsPerBlock - 1) / kThreadsPerBlock);
     RunStage<<<blocks, kThreadsPerBlock, 0, stream_>>>(stage, static_cast<std::uint32_t>(count));
     CheckCuda(cudaGetLastError());
+  }
+
+  template <typename Worker, typename Stage>
+  void ForEachInTeams(std::size_t count, Worker /*kind*/, const Stage& stage) {
+    ForEach(count * Worker::kTeam, InTeams<Worker, Stage>{stage});
   }
 
   std::uint32_t Scan(std::uint32_t* counts, std::size_t count);

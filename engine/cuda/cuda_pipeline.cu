@@ -6,7 +6,8 @@
 namespace earshot {
 
 std::unique_ptr<Pipeline> NewCudaPipeline(const TraceSettings& settings, std::size_t budget_bytes) {
-  return std::make_unique<StagedPipeline<CudaDevice, BvhScene<CudaDevice>>>(settings, budget_bytes);
+  return std::make_unique<StagedPipeline<CudaDevice, BvhScene<CudaDevice>, kWarp>>(settings,
+                                                                                   budget_bytes);
 }
 
 }  // namespace earshot

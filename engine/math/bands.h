@@ -72,6 +72,15 @@ EARSHOT_HOST_DEVICE inline Bands Within(const Bands& a, float low, float high) {
   return WhereLess(raised, Splat(high), raised, Splat(high));
 }
 
+// `x` in one lane, and 0 in the others.
+EARSHOT_HOST_DEVICE inline Bands InLane(int lane, float x) {
+#ifdef __CUDA_ARCH__
+  EARSHOT_LANEWISE(band == lane ? x : 0);
+#else
+  return {Bands::Ints{0, 1, 2, 3, 4, 5, 6, 7} == lane ? Splat(x).lanes : Bands::Floats{}};
+#endif
+}
+
 // Bit i is set where a[i] < b[i].
 EARSHOT_HOST_DEVICE inline std::uint32_t BitsWhereLess(const Bands& a, const Bands& b) {
 #ifdef __CUDA_ARCH__

@@ -46,6 +46,14 @@ class CpuDevice {
                       });
   }
 
+  // Calls `stage` for every index under `count`, and every Member of a team.
+  template <typename Worker, typename Stage>
+  static void ForEachInTeams(std::size_t count, Worker /*kind*/, const Stage& stage) {
+    ForEach(count, [stage](std::uint32_t item) {
+      for (std::uint32_t i = 0; i < Worker::kTeam; ++i) stage(item, Worker{i});
+    });
+  }
+
   // Turns `count` counts into where each starts, writes their sum after them and returns it.
   static std::uint32_t Scan(std::uint32_t* counts, std::size_t count);
 

@@ -5,7 +5,7 @@
 namespace earshot {
 
 std::unique_ptr<Pipeline> NewCudaHostPipeline(const TraceSettings& settings) {
-  return std::make_unique<StagedPipeline<CpuDevice, BvhScene<CpuDevice>>>(settings);
+  return std::make_unique<StagedPipeline<CpuDevice, BvhScene<CpuDevice>, kWarp>>(settings);
 }
 
 }  // namespace earshot

@@ -5,7 +5,7 @@
 namespace earshot {
 
 std::unique_ptr<Pipeline> NewEmbreePipeline(const TraceSettings& settings) {
-  return std::make_unique<StagedPipeline<CpuDevice, EmbreeScene>>(settings);
+  return std::make_unique<StagedPipeline<CpuDevice, EmbreeScene, 1>>(settings);
 }
 
 }  // namespace earshot

@@ -17,8 +17,9 @@
 namespace earshot {
 
 // The order of the stages, written once for every back end. `Device` runs them and holds their
-// memory, and `Scene` holds the geometry in the form that its tracer reads.
-template <typename Device, typename Scene>
+// memory, and `Scene` holds the geometry in the form that its tracer reads. `Team` workers share a
+// pair in the stages that can use them.
+template <typename Device, typename Scene, std::uint32_t Team>
 class StagedPipeline final : public Pipeline {
  public:
   template <typename... DeviceArguments>
@@ -70,6 +71,7 @@ class StagedPipeline final : public Pipeline {
 
  private:
   using Tracer = decltype(std::declval<Scene>().tracer());
+  using Worker = Member<Team>;
   template <typename T>
   using Array = Buffer<T, Device>;
 
@@ -135,7 +137,7 @@ class StagedPipeline final : public Pipeline {
         PrepareListenerRaysStage{
             ListenerRays(), surfaces_.data(), first_chains_.Reset(listener_chains),
             bearings_.Reset(listener_chains), first_links_.Reset(leg_count),
-            hit_points_.Reset(leg_count), LegList(legs_.Reset(LegList::BlocksFor(leg_count))),
+            hit_points_.Reset(leg_count), LegList(legs_.Reset(LegList::BlocksFor(leg_count), 0)),
             LegList(first_bounces_.Reset(LegList::BlocksFor(listener_chains))),
             leg_details_.Reset(leg_count)});
     device_.ForEach(sources_.size(),
@@ -150,7 +152,7 @@ class StagedPipeline final : public Pipeline {
   PairBatch FindMirrorPaths(std::uint32_t first, std::uint32_t count) {
     device_.BeginStage("direct");
     const std::size_t pair_count = count * sources_.size();
-    if (samples_.size() < pair_count) samples_.Reset(pair_count, 0);
+    samples_.Reset(pair_count, 0);
     const PairBatch pairs = Pairs(first);
     device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs});
     const ListenerLegs rays = {ListenerRays(), hit_points_.data(), LegList(legs_.data()),
@@ -184,9 +186,10 @@ class StagedPipeline final : public Pipeline {
                     visit_order_.Reset(slots),
                     visit_starts_.Reset(std::size_t{count} * (patch_count + 1)));
     device_.BeginStage("gather");
-    device_.ForEach(pair_count, GatherStage{pairs, SourceRays(), deposits_.data(), visits_.data(),
-                                            visit_order_.data(), visit_starts_.data(), patch_count,
-                                            effort_.matches});
+    device_.ForEachInTeams(
+        pair_count, Worker{},
+        GatherStage{pairs, SourceRays(), deposits_.data(), visits_.data(), visit_order_.data(),
+                    visit_starts_.data(), patch_count, effort_.matches});
   }
 
   void TraceDiffusePaths(const PairBatch& pairs, std::uint32_t count) {
@@ -208,6 +211,7 @@ class StagedPipeline final : public Pipeline {
     const int stride = settings_.max_taps + 1;
     device_.BeginStage("steady");
     device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share});
+    device_.ForEachInTeams(pair_count, Worker{}, BlendStage{pairs});
     device_.BeginStage("extract");
     device_.ForEach(
         pair_count,
@@ -215,8 +219,9 @@ class StagedPipeline final : public Pipeline {
                      path_starts_.Reset(pair_count + 1), spaced_paths_.Reset(pair_count * stride)});
     device_.BeginStage("packets");
     Path* packed = paths_.Reset(device_.Scan(path_starts_.data(), pair_count));
-    device_.ForEach(pair_count,
-                    PackPathsStage{spaced_paths_.data(), stride, path_starts_.data(), packed});
+    device_.ForEachInTeams(
+        pair_count, Worker{},
+        PackPathsStage{spaced_paths_.data(), stride, path_starts_.data(), packed});
     FillPackets(frame.source_ids, results_.Read(), path_starts_.Read(), paths_.Read(), packets);
   }
 

@@ -59,17 +59,13 @@ struct Remainder {
 
 // Turns a pair's response into the parameters of a packet: divide, cluster, pick and conserve.
 struct ExtractStage {
-  // A pair's paths, kept in order of delay.
   struct PathList {
     EARSHOT_HOST_DEVICE void Add(std::uint32_t id, float delay_s, Vec3 from, const Bands& energy) {
-      std::uint32_t place = count++;
-      for (; place > 0 && paths[place - 1].delay_s > delay_s; --place)
-        paths[place] = paths[place - 1];
-      paths[place] = {id,
-                      id == 0 ? PathKind::kDirect : PathKind::kReflected,
-                      delay_s,
-                      {from.x, from.y, from.z},
-                      ToValues(energy)};
+      paths[count++] = {id,
+                        id == 0 ? PathKind::kDirect : PathKind::kReflected,
+                        delay_s,
+                        {from.x, from.y, from.z},
+                        ToValues(energy)};
     }
 
     Path* paths;
@@ -169,11 +165,19 @@ struct ExtractStage {
   Path* paths;  // max_taps + 1 for each pair.
 };
 
-// Lays the pairs' paths end to end, so that only real ones leave the device.
+// Lays the pairs' paths end to end and in order of delay, so that only real ones leave the device.
 struct PackPathsStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+  template <typename Worker>
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     const Path* from = paths + item * static_cast<std::size_t>(stride);
-    for (std::uint32_t i = starts[item]; i < starts[item + 1]; ++i) packed[i] = *from++;
+    const std::uint32_t count = starts[item + 1] - starts[item];
+    for (std::uint32_t i = worker.index; i < count; i += Worker::kTeam) {
+      std::uint32_t place = starts[item];
+      for (std::uint32_t k = 0; k < i; ++k) place += from[k].delay_s <= from[i].delay_s ? 1 : 0;
+      for (std::uint32_t k = i + 1; k < count; ++k)
+        place += from[k].delay_s < from[i].delay_s ? 1 : 0;
+      packed[place] = from[i];
+    }
   }
 
   const Path* paths;

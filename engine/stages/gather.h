@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "engine/stages/walk.h"
 
@@ -12,39 +13,42 @@ namespace earshot {
 // A pair in one room has tens of thousands of such matches and needs few; a pair many rooms apart
 // has few and needs them all. Each takes an evenly spaced `budget` of them at most.
 struct GatherStage {
-  static constexpr int kListed = 128;
-
   struct Match {
     std::uint32_t deposit;
     std::uint32_t visit;
   };
 
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+  // The members of a team share out the source's deposits.
+  template <typename Worker>
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     Sample& sample = pairs.samples[item];
-    History& history = pairs.history(item);
     const std::uint32_t* starts = visit_starts + item / pairs.source_count * (patch_count + 1);
-    const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item));
+    const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item)) + worker.index;
     const std::uint32_t end = sources.FirstHit(pairs.SourceOf(item) + 1);
+    const auto visits_of = [&](std::uint32_t deposit) {
+      const std::uint32_t patch = Min(sources.patches[deposit], patch_count);
+      return std::pair(starts[patch], starts[Min(patch + 1, patch_count)] - starts[patch]);
+    };
 
-    std::uint32_t matches = sample.is_fresh ? 0 : history.matches;
-    for (std::uint32_t i = first; sample.is_fresh && i < end; ++i) {
-      const std::uint32_t patch = sources.patches[i];
-      if (patch != kNone) matches += starts[patch + 1] - starts[patch];
+    std::uint32_t expected = sample.is_fresh ? 0 : pairs.history(item).matches;
+    for (std::uint32_t i = first; sample.is_fresh && i < end; i += Worker::kTeam) {
+      expected += visits_of(i).second * Worker::kTeam;
     }
-    const std::uint32_t stride = matches / budget + 1;
-
     // The matches of all deposits count as one run, of which every stride-th is taken.
-    std::uint32_t skip = pairs.RandomFor(item, 0).Below(stride);
-    matches = 0;
+    const std::uint32_t stride = expected / budget + 1;
+    std::uint32_t skip = pairs.RandomFor(item, 1 + worker.index).Below(stride);
+    std::uint32_t matches = 0;
+    const bool has_single_scatter = sample.has_line_of_sight;
+    Collector<Worker> collector(sample);
+
     for (std::uint32_t i = first; i < end;) {
       // Matches are listed first and added later. Neither loop then has a branch that is hard to
       // predict, and the threads of a warp stay together.
+      constexpr int kListed = Worker::kTeam == 1 ? 128 : 32;
       Match list[kListed];
       int listed = 0;
-      while (i < end && listed < kListed) {
-        const std::uint32_t patch = Min(sources.patches[i], patch_count);
-        const std::uint32_t start = starts[patch];
-        const std::uint32_t count = starts[Min(patch + 1, patch_count)] - start;
+      for (; i < end && listed < kListed; i += Worker::kTeam) {
+        const auto [start, count] = visits_of(i);
         do {
           list[listed] = {i, start + skip};
           const std::uint32_t taken = skip < count ? 1 : 0;
@@ -54,25 +58,23 @@ struct GatherStage {
         if (skip < count) break;
         skip -= count;
         matches += count;
-        ++i;
       }
       for (int k = 0; k < listed; ++k) {
         list[k].visit = visit_order[list[k].visit];
         Prefetch(&visits[list[k].visit]);
       }
-      for (int k = 0; k < listed; ++k) Add(list[k], static_cast<float>(stride), sample);
+      for (int k = 0; k < listed; ++k) {
+        const Deposit deposit = deposits[list[k].deposit];
+        const Visit visit = visits[list[k].visit];
+        if (has_single_scatter && deposit.is_first && visit.is_first) continue;
+        const auto scale = static_cast<float>(stride);
+        collector.Add(Unpack(visit.weight) * Unpack(deposit.radiance) * scale,
+                      visit.mean * deposit.mean * scale, visit.distance_m + deposit.distance_m,
+                      visit.bearing, deposit.group);
+      }
     }
-    history.matches = matches;
-  }
-
-  EARSHOT_HOST_DEVICE void Add(Match match, float scale, Sample& sample) const {
-    const Deposit deposit = deposits[match.deposit];
-    const Visit visit = visits[match.visit];
-    // SingleScatterStage has these.
-    if (sample.has_line_of_sight && deposit.is_first && visit.is_first) return;
-    sample.Add(Unpack(visit.weight) * Unpack(deposit.radiance) * scale,
-               visit.mean * deposit.mean * scale, visit.distance_m + deposit.distance_m,
-               visit.bearing, deposit.group);
+    collector.Finish(worker);
+    worker.Total(sample.matches, matches);
   }
 
   PairBatch pairs;
@@ -114,7 +116,8 @@ struct SingleScatterStage {
     if (total == 0) return;
 
     const float step = total / static_cast<float>(tests);
-    float ahead = step * pairs.RandomFor(item, 1).Uniform();
+    float ahead = step * pairs.RandomFor(item, 0).Uniform();
+    Collector collector(sample);
     for (std::uint32_t i = 0; i < 2 * candidates; ++i) {
       const ChainHit& hit = candidate(i);
       ahead -= weight_of(hit);
@@ -127,9 +130,11 @@ struct SingleScatterStage {
       }
       const Bands energy =
           surfaces[hit.material].Diffuse() * (4 * draws * step / static_cast<float>(candidates));
-      sample.Add(energy, MeanOf(energy), Length(hit.point - listener) + Length(hit.point - source),
-                 Bearing(Normalized(hit.point - listener), i), GroupOf(i));
+      collector.Add(energy, MeanOf(energy),
+                    Length(hit.point - listener) + Length(hit.point - source),
+                    Bearing(Normalized(hit.point - listener), i), GroupOf(i));
     }
+    collector.Finish();
   }
 
   Tracer tracer;

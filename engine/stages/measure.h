@@ -10,8 +10,7 @@ namespace earshot {
 // ISO 3382 figures of a pair's whole response: its history, and the exact paths in its sample.
 struct MeasureStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    Sample& sample = pairs.samples[item];
-    sample.response = {};
+    const Sample& sample = pairs.samples[item];
     const Bands undefined = Splat(std::numeric_limits<float>::quiet_NaN());
     const History& history = pairs.history(item);
     const Bands direct = DirectEnergy(sample, *air);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "engine/math/team.h"
 #include "engine/physics/echogram.h"
 #include "engine/stages/chains.h"
 
@@ -54,6 +55,8 @@ struct alignas(16) Cluster {
     *this = {toward + other.toward * scale, energy + other.energy * scale};
   }
 
+  EARSHOT_HOST_DEVICE void operator+=(const Cluster& other) { Add(other, 1); }
+
   Vec3 toward;  // The sum of energy times direction.
   float energy;
 };
@@ -100,29 +103,67 @@ EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
 
 // What one update finds.
 struct Sample {
-  // `mean` stands for `energy` wherever one number must do for all bands.
-  EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
-                               const Bearing& bearing, int source_group) {
-    const float detour_m = distance_m - straight_m;
-    response.echogram.bins[Echogram::BinOf(detour_m)] += energy;
-    const float delay = Max(detour_m - window.start_m, 0.0f) * delays_per_m;
-    const int cluster = delay < kDelaysPerSector
-                            ? bearing.sector() * kDelaysPerSector + static_cast<int>(delay)
-                            : kClusters;
-    response.clusters[cluster].Add({bearing.direction(), 1}, mean);
-    groups[0][bearing.group()] += mean;
-    groups[1][source_group] += mean;
-  }
-
   Response response;
   float groups[2][kGroups];  // By the listener's ray, and by the source's.
   float straight_m;
   EarlyWindow window;
-  float delays_per_m;
+  std::uint32_t matches;  // How many pairs of a visit and a deposit met.
+  float gain;             // How much of it goes into the history.
+  float tail_gain;
   bool has_line_of_sight;
   bool is_fresh;  // The pair has no usable past.
   int exact_count;
   ExactPath exact[kMaxExactPaths];
+};
+
+// Adds arrivals to a sample. The sums that nearly every arrival touches are kept here, in
+// registers, until Finish().
+template <typename Worker = Member<1>>
+class Collector {
+ public:
+  EARSHOT_HOST_DEVICE explicit Collector(Sample& sample)
+      : sample_(sample),
+        straight_m_(sample.straight_m),
+        window_start_m_(sample.window.start_m),
+        delays_per_m_(kDelaysPerSector / sample.window.length_m) {}
+
+  // `mean` stands for `energy` wherever one number must do for all bands.
+  EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
+                               const Bearing& bearing, int source_group) {
+    const float detour_m = distance_m - straight_m_;
+    Worker::Add(sample_.response.echogram.bins[Echogram::BinOf(detour_m)], energy);
+    const Cluster arrival = {bearing.direction() * mean, mean};
+    if (const float delay = (detour_m - window_start_m_) * delays_per_m_;
+        delay < kDelaysPerSector) {
+      const int cluster = bearing.sector() * kDelaysPerSector + static_cast<int>(Max(delay, 0.0f));
+      Worker::Add(sample_.response.clusters[cluster], arrival);
+    } else {
+      late_ += arrival;
+    }
+    by_listener_ray_ += InLane(bearing.group(), mean);
+    by_source_ray_ += InLane(source_group, mean);
+  }
+
+  EARSHOT_HOST_DEVICE void Finish(Worker worker = {}) const {
+    Cluster& late = sample_.response.clusters[kClusters];
+    worker.Total(late.toward.x, late_.toward.x);
+    worker.Total(late.toward.y, late_.toward.y);
+    worker.Total(late.toward.z, late_.toward.z);
+    worker.Total(late.energy, late_.energy);
+    for (int i = 0; i < kGroups; ++i) {
+      worker.Total(sample_.groups[0][i], by_listener_ray_[i]);
+      worker.Total(sample_.groups[1][i], by_source_ray_[i]);
+    }
+  }
+
+ private:
+  Sample& sample_;
+  float straight_m_;
+  float window_start_m_;
+  float delays_per_m_;
+  Cluster late_ = {};
+  Bands by_listener_ray_ = Splat(0);  // A lane for each group.
+  Bands by_source_ray_ = Splat(0);
 };
 
 struct alignas(16) KeptTap {
@@ -138,7 +179,7 @@ struct History {
   float noise;         // The same for a single update's sample.
   float tail_updates;  // How many samples the history is made of.
   float first_detour_m;
-  std::uint32_t matches;  // How many pairs of a visit and a deposit met in the last update.
+  std::uint32_t matches;  // Of the last sample.
   std::uint32_t still_updates;
   int tap_count;
   KeptTap taps[kMaxTaps];
@@ -202,7 +243,7 @@ struct NoticeCrossingStage {
   Endpoint* endpoints;
 };
 
-// Finds the direct path and readies the pair's sample. The sample's response is zero beforehand.
+// Finds the direct path and readies the pair's sample. The sample is all zeros beforehand.
 template <typename Tracer>
 struct DirectStage {
   // A longer move in one update is a teleport.
@@ -219,9 +260,6 @@ struct DirectStage {
     sample.window = EarlyWindow::After(
         sample.straight_m,
         sample.has_line_of_sight || sample.is_fresh ? 0 : history.first_detour_m);
-    sample.delays_per_m = kDelaysPerSector / sample.window.length_m;
-    sample.exact_count = 0;
-    for (int i = 0; i < kGroups; ++i) sample.groups[0][i] = sample.groups[1][i] = 0;
   }
 
   Tracer tracer;

@@ -74,18 +74,21 @@ struct ConnectPathsStage {
     Sample& sample = pairs.samples[item];
     const Vec3 source = pairs.source(item).position;
     const std::uint32_t first = item / pairs.source_count * slots;
+    Collector collector(sample);
     for (std::uint32_t slot = first; slot < first + slots; ++slot) {
       if (taken[slot] == kNone) continue;
       const auto& [leg, energy, hit, bearing, is_detected] = steps[slot];
       if (is_detected) {
-        Detect(tracer, source, detectors[pairs.SourceOf(item)], leg, energy, 1, bearing, sample);
+        Detect(tracer, source, detectors[pairs.SourceOf(item)], leg, energy, 1, bearing,
+               sample.has_line_of_sight, collector);
       }
       const float irradiance = Irradiance(source - hit.point, hit.normal);
       if (irradiance == 0 || !Sees(tracer, hit.point, source)) continue;
       const Bands heard = Unpack(energy) * surfaces[hit.material].Diffuse() * (irradiance / kPi);
-      sample.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
-                 bearing, bearing.group());
+      collector.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
+                    bearing, bearing.group());
     }
+    collector.Finish();
   }
 
   Tracer tracer;

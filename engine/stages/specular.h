@@ -188,7 +188,8 @@ struct ImageSourceStage {
 template <typename Tracer>
 EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, Vec3 source, const Detector& detector,
                                 const Leg& leg, const PackedBands& energy, float solid_angle,
-                                const Bearing& bearing, Sample& sample) {
+                                const Bearing& bearing, bool has_line_of_sight,
+                                Collector<>& collector) {
   const Vec3 offset = source - leg.origin;
   const float along_m = Dot(offset, leg.direction);
   const Vec3 aside = offset - leg.direction * along_m;
@@ -199,11 +200,11 @@ EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, Vec3 source, const Detecto
   if (leave_m <= enter_m) return;
 
   const Vec3 middle = leg.origin + leg.direction * (0.5f * (enter_m + leave_m));
-  const bool is_clear = sample.has_line_of_sight && Length(source - middle) < detector.clear_m;
+  const bool is_clear = has_line_of_sight && Length(source - middle) < detector.clear_m;
   if (!is_clear && !Sees(tracer, source, middle)) return;
   const Bands heard = Unpack(energy) * (solid_angle * (leave_m - enter_m) / detector.volume_m3);
-  sample.Add(heard, MeanOf(heard), Length(offset + leg.direction * leg.start_m), bearing,
-             bearing.group());
+  collector.Add(heard, MeanOf(heard), Length(offset + leg.direction * leg.start_m), bearing,
+                bearing.group());
 }
 
 template <typename Tracer>
@@ -214,21 +215,24 @@ struct DetectStage {
     const Vec3 source = pairs.source(item).position;
     const Detector detector = detectors[pairs.SourceOf(item)];
     const float solid_angle = 4 * kPi / static_cast<float>(rays.traced.rays.count);
+    Collector collector(sample);
 
-    rays.legs.ForEachNear(
-        rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, detector.radius_m, 0,
-        [&](std::uint32_t i) {
-          const auto [energy, bearing, bounces, hit] = rays.details[i];
-          if (bounces <= kMaxExactBounces) {
-            const ChainHit* hits = rays.traced.hits;
-            if (!(hits[hit - bounces].is_small || hits[hit - 1].is_small) ||
-                !rays.Faces(hit, source))
-              return;
-            const Vec3 image = rays.MirrorsFrom(hit - bounces, bounces).ImageOf(source);
-            if (HasImage(sample, image - pairs.listener(item).position)) return;
-          }
-          Detect(tracer, source, detector, rays.legs[i], energy, solid_angle, bearing, sample);
-        });
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source,
+                          detector.radius_m, 0, [&](std::uint32_t i) {
+                            const auto [energy, bearing, bounces, hit] = rays.details[i];
+                            if (bounces <= kMaxExactBounces) {
+                              const ChainHit* hits = rays.traced.hits;
+                              if (!(hits[hit - bounces].is_small || hits[hit - 1].is_small) ||
+                                  !rays.Faces(hit, source))
+                                return;
+                              const Vec3 image =
+                                  rays.MirrorsFrom(hit - bounces, bounces).ImageOf(source);
+                              if (HasImage(sample, image - pairs.listener(item).position)) return;
+                            }
+                            Detect(tracer, source, detector, rays.legs[i], energy, solid_angle,
+                                   bearing, sample.has_line_of_sight, collector);
+                          });
+    collector.Finish();
   }
 
   Tracer tracer;

@@ -6,8 +6,8 @@
 
 namespace earshot {
 
-// Blends each pair's sample into its history by a Kalman gain. A clean sample replaces the past,
-// so a loud pair never lags; a noisy one is averaged, for longer the less the pair moves.
+// Sets how much of each pair's sample goes into its history: a Kalman gain. A clean sample replaces
+// the past, so a loud pair never lags; a noisy one is averaged, for longer the less the pair moves.
 struct SteadyStage {
   // The longest average, in updates.
   static constexpr float kMemory = 48;
@@ -35,7 +35,6 @@ struct SteadyStage {
       history.energy = energy;
       history.variance = history.noise = noise;
       history.tail_updates = 1;
-      history.response = sample.response;
     } else {
       // The gain uses earlier samples' noise, or it would favour the samples that came out low.
       const float variance = history.variance + drift_per_m2 * moved_squared;
@@ -48,11 +47,12 @@ struct SteadyStage {
       // The late tail has been all round the level, and hardly depends on where the pair stands.
       history.tail_updates += 1;
       tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
-      Blend(sample.response, gain, tail_gain, history.response);
     }
     history.still_updates = moved_squared > 0 ? 0 : history.still_updates + 1;
     if (sample.is_fresh) history.tap_count = 0;
-    sample.response = {};
+    history.matches = sample.matches;
+    sample.gain = gain;
+    sample.tail_gain = tail_gain;
   }
 
   // True if the sample differs from the history by far more than noise could explain.
@@ -65,24 +65,36 @@ struct SteadyStage {
     return -std::log(ratio) > 0.7f + 4 * std::sqrt(variance);
   }
 
-  EARSHOT_HOST_DEVICE static void Blend(const Response& sample, float gain, float tail_gain,
-                                        Response& into) {
-    for (int bin = 0; bin < Echogram::kBins; ++bin) {
-      const float lateness = Clamp((static_cast<float>(bin) - 6) / 10, 0.0f, 1.0f);
-      const float share = gain + lateness * (tail_gain - gain);
-      into.echogram.bins[bin] =
-          into.echogram.bins[bin] * (1 - share) + sample.echogram.bins[bin] * share;
-    }
-    for (int i = 0; i <= kClusters; ++i) {
-      into.clusters[i] = {into.clusters[i].toward * (1 - gain) + sample.clusters[i].toward * gain,
-                          into.clusters[i].energy * (1 - gain) + sample.clusters[i].energy * gain};
-    }
-  }
-
   PairBatch pairs;
   // The variance of a pair's level, in nepers, that a step of 1 m brings.
   float drift_per_m2;
   float tail_share;  // The late tail's gain, as a share of the rest's.
+};
+
+// Blends each pair's sampled response into its history.
+struct BlendStage {
+  template <typename Worker>
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
+    const Response& sample = pairs.samples[item].response;
+    Response& past = pairs.history(item).response;
+    const float gain = pairs.samples[item].gain;
+    const float tail_gain = pairs.samples[item].tail_gain;
+    const bool has_past = tail_gain < 1;  // Or else it may never have been written.
+    for (std::uint32_t i = worker.index; i < Echogram::kBins; i += Worker::kTeam) {
+      const float lateness = Clamp((static_cast<float>(i) - 6) / 10, 0.0f, 1.0f);
+      const float share = gain + lateness * (tail_gain - gain);
+      const Bands kept = has_past ? past.echogram.bins[i] * (1 - share) : Splat(0);
+      past.echogram.bins[i] = kept + sample.echogram.bins[i] * share;
+    }
+    for (std::uint32_t i = worker.index; i <= kClusters; i += Worker::kTeam) {
+      Cluster blend = {};
+      if (has_past) blend.Add(past.clusters[i], 1 - gain);
+      blend.Add(sample.clusters[i], gain);
+      past.clusters[i] = blend;
+    }
+  }
+
+  PairBatch pairs;
 };
 
 }  // namespace earshot

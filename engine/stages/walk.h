@@ -37,9 +37,9 @@ struct alignas(32) Visit {
 };
 
 // Follows the listener's real rays to their first diffuse bounce, and from there the link graph,
-// with no tracing. Each item takes `Team` walkers of one listener in the batch, a step at a time
+// with no tracing. Each item takes `Count` walkers of one listener in the batch, a step at a time
 // in turn, so that one's next link comes from memory while the others step.
-template <std::uint32_t Team>
+template <std::uint32_t Count>
 struct WalkStage {
   struct Walker {
     RayEnergy energy;
@@ -54,11 +54,11 @@ struct WalkStage {
   };
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const std::uint32_t in_batch = item * Team / roulette.walkers;
+    const std::uint32_t in_batch = item * Count / roulette.walkers;
     const std::uint32_t listener = first_listener + in_batch;
-    Walker walkers[Team];
-    for (std::uint32_t i = 0; i < Team; ++i) {
-      const std::uint32_t index = (item * Team + i) % roulette.walkers;
+    Walker walkers[Count];
+    for (std::uint32_t i = 0; i < Count; ++i) {
+      const std::uint32_t index = (item * Count + i) % roulette.walkers;
       const std::uint32_t ray = listener * rays.count + index % rays.count;
       walkers[i] = {.random = Random(Combine(rays.endpoints[listener].seed, index)),
                     .chain = &chains[ray],
@@ -67,15 +67,15 @@ struct WalkStage {
                     .bearing = bearings[ray]};
     }
 
-    std::uint32_t count = Team;
+    std::uint32_t count = Count;
     for (std::uint32_t step = 0; count > 0; ++step) {
       const std::uint32_t alive = roulette.Alive(step);
       const std::uint32_t first_slot = in_batch * roulette.slots + roulette.first_slots[step];
       const float solid_angle = roulette.SolidAngle(step);
-      for (std::uint32_t i = 0; i < Team && i < count;) {
+      for (std::uint32_t i = 0; i < Count && i < count;) {
         if (walkers[i].index < alive && Step(walkers[i], step == 0, first_slot, solid_angle)) {
           ++i;
-        } else if (--count > i && Team > 1) {
+        } else if (--count > i && Count > 1) {
           walkers[i] = walkers[count];
         }
       }

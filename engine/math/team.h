@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "engine/math/portable.h"
+
+namespace earshot {
+
+inline constexpr std::uint32_t kWarp = 32;
+
+// One of the `Size` workers that share an item. A GPU runs them at once, as a warp, which makes
+// their reads adjacent and keeps few enough items in flight to fit its cache. The CPU runs them
+// one after another. `Size` is 1 or kWarp.
+template <std::uint32_t Size>
+struct Member {
+  static constexpr std::uint32_t kTeam = Size;
+
+  // Adds to floats that teammates may be adding to. `Floats` is a struct of 4 or 8 of them.
+  template <typename Floats>
+  EARSHOT_HOST_DEVICE static void Add(Floats& sum, const Floats& more) {
+#ifdef __CUDA_ARCH__
+    for (std::size_t i = 0; Size > 1 && i < sizeof(Floats) / sizeof(float4); ++i) {
+      float4* to = reinterpret_cast<float4*>(&sum) + i;
+      const float4 from = reinterpret_cast<const float4*>(&more)[i];
+#if __CUDA_ARCH__ >= 900
+      atomicAdd(to, from);
+#else
+      atomicAdd(&to->x, from.x), atomicAdd(&to->y, from.y);
+      atomicAdd(&to->z, from.z), atomicAdd(&to->w, from.w);
+#endif
+    }
+    if (Size > 1) return;
+#endif
+    sum += more;
+  }
+
+  // Adds every member's part to `sum`. The whole team must call it.
+  template <typename Number>
+  EARSHOT_HOST_DEVICE void Total(Number& sum, Number part) const {
+#ifdef __CUDA_ARCH__
+    for (std::uint32_t apart = Size / 2; apart > 0; apart /= 2) {
+      part += __shfl_down_sync(0xffffffff, part, apart);
+    }
+    if (index > 0) return;
+#endif
+    sum += part;
+  }
+
+  std::uint32_t index = 0;
+};
+
+}  // namespace earshot
