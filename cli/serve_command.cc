@@ -53,6 +53,10 @@ void AddServeCommand(CLI::App& app) {
   command.add_option("--threads", options->threads, "Threads that trace; 0 is one for each core")
       ->capture_default_str();
   AddBackendFlag(command, options->backend);
+  command
+      .add_option("--gpu-memory", options->device_budget_bytes,
+                  "The most that one world may take, such as 2GiB; 8GiB by default")
+      ->transform(CLI::AsSizeValue(false));
   command.add_option("--log-level", options->log_level, "debug, info, warning, error or off")
       ->type_name("LEVEL")
       ->capture_default_str();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -13,6 +14,8 @@ enum class Backend : std::uint8_t {
   kCuda,
   kCudaHost,  // The GPU's data layout and traversal on the CPU, for testing without a device.
 };
+
+inline constexpr std::size_t kDefaultDeviceBudgetBytes = std::size_t{8} << 30;
 
 // Describes the hardware that `backend` would use. For kCuda it first traces a small scene on the
 // device and on the CPU. Fails with FailedPrecondition, saying why, if this build has no CUDA, the

@@ -25,7 +25,7 @@ struct WorldOptions {
   TraceSettings trace;
   Backend backend = Backend::kEmbree;
   // What one world may allocate on a GPU. Going past it counts as a device fault.
-  std::size_t device_budget_bytes = std::size_t{8} << 30;
+  std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;
 };
 
 // One match: geometry and poses in, a packet per listener out.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -19,6 +20,7 @@ struct ServerOptions {
   double rate_hz = 10;             // Updates a second of each clocked world, 0.1 to 1,000.
   int threads = 0;                 // That trace, shared by all worlds. 0: one for each core.
   Backend backend = Backend::kEmbree;
+  std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;  // Of GPU memory, for each world.
   std::string log_level = "info";  // debug, info, warning, error or off. Logs go to stderr.
 };
 

@@ -34,6 +34,7 @@ std::string NewId() {
 WorldRegistry::WorldRegistry(const ServerOptions& options, MeshStore& meshes, Compute& compute,
                              Telemetry& telemetry)
     : backend_(options.backend),
+      device_budget_bytes_(options.device_budget_bytes),
       period_(std::chrono::duration_cast<LiveWorld::Clock::duration>(
           std::chrono::duration<double>(1 / options.rate_hz))),
       meshes_(meshes),
@@ -52,8 +53,8 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
                                                    config.id, "'"));
   }
   std::string id = config.id.empty() ? NewId() : config.id;
-  absl::StatusOr<std::unique_ptr<World>> world =
-      World::Create({.trace = config.trace, .backend = backend_});
+  absl::StatusOr<std::unique_ptr<World>> world = World::Create(
+      {.trace = config.trace, .backend = backend_, .device_budget_bytes = device_budget_bytes_});
   if (!world.ok()) return world.status();
 
   const std::lock_guard lock(mutex_);

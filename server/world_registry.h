@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -35,6 +36,7 @@ class WorldRegistry {
   void Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why);
 
   const Backend backend_;
+  const std::size_t device_budget_bytes_;
   const LiveWorld::Clock::duration period_;
   MeshStore& meshes_;
   Compute& compute_;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/flush_denormals.h"
 #include "client/renderer/binaural_decoder.h"
-#include "client/renderer/flush_denormals.h"
 #include "client/renderer/hrtf.h"
 #include "client/renderer/triple_buffer.h"
 #include "client/renderer/voice.h"
@@ -124,7 +124,7 @@ class BusRenderer final : public Renderer {
 absl::StatusOr<std::unique_ptr<Renderer>> Renderer::Create(const RendererOptions& options) {
   if (absl::Status status = render::Check(options); !status.ok()) return status;
   render::ChooseKernels();
-  const render::FlushDenormals flush;
+  const FlushDenormals flush;
   std::optional<render::BinauralDecoder> decoder;
   if (options.layout == OutputLayout::kBinaural) {
     const absl::StatusOr<render::Hrtf> hrtf = render::LoadHrtf(options.sofa_path);

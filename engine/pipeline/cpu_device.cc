@@ -9,10 +9,6 @@
 #include <numeric>
 #include <utility>
 
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
-
 #include "engine/math/portable.h"
 
 namespace earshot {
@@ -89,14 +85,6 @@ std::vector<StageTime> CpuDevice::TakeTimes() {
 bool CpuDevice::HasAvx2() {
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
-
-CpuDevice::FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
-  _mm_setcsr(saved_ | 0x8040);  // Flush to zero, and denormals are zero.
-}
-CpuDevice::FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
-#else
-CpuDevice::FlushDenormals::FlushDenormals() = default;
-CpuDevice::FlushDenormals::~FlushDenormals() = default;
 #endif
 
 }  // namespace earshot

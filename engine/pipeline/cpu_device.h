@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/flush_denormals.h"
 #include "engine/stats.h"
 
 namespace earshot {
@@ -69,18 +70,6 @@ class CpuDevice {
   std::vector<StageTime> TakeTimes();
 
  private:
-  // Decaying energies would otherwise reach numbers that the processor handles very slowly.
-  class FlushDenormals {
-   public:
-    FlushDenormals();
-    FlushDenormals(const FlushDenormals&) = delete;
-    FlushDenormals& operator=(const FlushDenormals&) = delete;
-    ~FlushDenormals();
-
-   private:
-    unsigned saved_ = 0;
-  };
-
   // Each stage is compiled twice with all its callees, and the processor picks one at run time.
   template <typename Stage>
   static void Run(const Stage& stage, std::uint32_t begin, std::uint32_t end) {

@@ -86,5 +86,14 @@ TEST_F(StartTest, MetricsFollowTheWork) {
   EXPECT_EQ(Metric("earshot_worlds"), 0);
 }
 
+// With a GPU the fault is the budget, and without one it is the lack of a device.
+TEST_F(StartTest, AWorldThatLosesItsGpuIsStillHeardAndIsCountedOnce) {
+  Restart({.metrics = kAnyPort, .backend = Backend::kCuda, .device_budget_bytes = 1});
+  const std::string world = SteppedWorld(3, 2);
+  EXPECT_EQ(Must(connection_->Step(world, {})).packets.at(0).sources.size(), 3);
+  EXPECT_EQ(Metric("earshot_device_faults_total"), 1);
+  EXPECT_EQ(Metric("earshot_failed_updates_total"), 0);
+}
+
 }  // namespace
 }  // namespace earshot

@@ -6,9 +6,9 @@
 #include <xmmintrin.h>
 #endif
 
-namespace earshot::render {
+namespace earshot {
 
-// While it lives, this thread treats denormal numbers as zero. Every decaying filter ends up among
+// While it lives, this thread treats denormal numbers as zero. Whatever decays ends up among
 // them, and some processors take a hundred times longer there.
 class FlushDenormals {
  public:
@@ -39,4 +39,4 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
-}  // namespace earshot::render
+}  // namespace earshot
