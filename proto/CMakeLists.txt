@@ -35,13 +35,11 @@ target_link_libraries(earshot_proto
 add_library(earshot_grpc STATIC ${service}.cc)
 target_link_libraries(earshot_grpc PUBLIC earshot_proto PkgConfig::GRPC)
 
-# gRPC serves health checks but carries no description of them for reflection to hand out.
 set(health grpc/health/v1/health)
-set(third_party ${PROJECT_SOURCE_DIR}/third_party)
 add_custom_command(
   OUTPUT ${out}/${health}.pb.cc ${out}/${health}.pb.h
-  COMMAND protobuf::protoc -I ${third_party} --cpp_out=${out} ${health}.proto
-  DEPENDS ${third_party}/${health}.proto
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${out} ${health}.proto
+  DEPENDS ${health}.proto
   VERBATIM)
 set_source_files_properties(${out}/${health}.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 add_library(earshot_health_proto STATIC ${out}/${health}.pb.cc)

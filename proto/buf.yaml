@@ -5,3 +5,6 @@ lint:
 breaking:
   use:
     - FILE
+build:
+  excludes:
+    - grpc
