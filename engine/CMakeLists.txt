@@ -6,6 +6,7 @@ add_library(earshot_engine STATIC
   geometry/embree_scene.cc
   geometry/layout.cc
   geometry/mesh_geometry.cc
+  geometry/mirrors.cc
   geometry/wide_bvh.cc
   materials.cc
   mesh.cc

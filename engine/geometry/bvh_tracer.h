@@ -20,10 +20,10 @@ struct BvhTracer {
   [[nodiscard]] EARSHOT_HOST_DEVICE Hit Intersect(Vec3 origin, Vec3 direction, float max_m) const {
     const Nearest nearest = Trace(origin, direction, max_m, false);
     if (nearest.triangle == nullptr) return Miss(max_m);
-    const auto [a, b, c, material] = *nearest.triangle;
+    const auto [a, b, c, tag] = *nearest.triangle;
     const Placement& placement = nearest.instance->placement;
-    return MakeHit(nearest.distance_m, direction, placement.cofactors * Cross(b - a, c - a),
-                   material_map[placement.first_material + material]);
+    return MakeHit(nearest.distance_m, direction, placement.cofactors * Cross(b - a, c - a), tag,
+                   material_map + placement.first_material);
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool Occluded(Vec3 origin, Vec3 direction, float max_m) const {

@@ -23,7 +23,7 @@ void EmbreeScene::Set(const std::shared_ptr<const Layout>& layout) {
   layout_ = layout;
   const std::vector<Placement>& placements = layout_->placements;
   for (std::size_t i = 0; i < placements.size(); ++i) {
-    parts_.push_back({placements[i].cofactors, layout_->meshes[i]->materials().data(),
+    parts_.push_back({placements[i].cofactors, layout_->meshes[i]->tags().data(),
                       &layout_->material_map[placements[i].first_material]});
   }
   if (placements.size() == 1 && ColumnMajor(placements[0]) == kIdentity) {

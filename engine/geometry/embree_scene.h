@@ -28,8 +28,8 @@ class EmbreeScene {
       if (query.hit.geomID == RTC_INVALID_GEOMETRY_ID) return Miss(max_m);
       const Part& part = scene_->parts_[scene_->instances_ ? query.hit.instID[0] : 0];
       const Vec3 cross = {query.hit.Ng_x, query.hit.Ng_y, query.hit.Ng_z};
-      return MakeHit(query.ray.tfar, direction, part.cofactors * cross,
-                     part.material_map[part.materials[query.hit.primID]]);
+      return MakeHit(query.ray.tfar, direction, part.cofactors * cross, part.tags[query.hit.primID],
+                     part.material_map);
     }
 
     [[nodiscard]] bool Occluded(Vec3 origin, Vec3 direction, float max_m) const {
@@ -58,7 +58,7 @@ class EmbreeScene {
  private:
   struct Part {
     Matrix3 cofactors;
-    const std::uint16_t* materials;
+    const std::uint16_t* tags;
     const std::uint16_t* material_map;
   };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -46,7 +47,13 @@ Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTa
   for (const auto& [id, instance] : instances) {
     const MeshGeometry& mesh = *instance.mesh;
     if (mesh.triangle_count() == 0) continue;
-    if (meshes.empty()) origin_m = instance.transform.translation_m;
+    Position translation_m = instance.transform.translation_m;
+    for (int row = 0; row < 3; ++row) {
+      translation_m[row] =
+          std::inner_product(mesh.offset_m().begin(), mesh.offset_m().end(),
+                             instance.transform.linear[row].begin(), translation_m[row]);
+    }
+    if (meshes.empty()) origin_m = translation_m;
 
     const auto [first, is_new_mesh] = first_materials.emplace(&mesh, material_map.size());
     for (std::size_t i = 0; is_new_mesh && i < mesh.material_names().size(); ++i) {
@@ -69,8 +76,7 @@ Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTa
           part_m2 * std::ranges::min(materials[material_map[first->second + i]].scattering);
     }
     meshes.push_back(instance.mesh);
-    placements.push_back(
-        Place(instance.transform, ToEngine(instance.transform.translation_m), first->second));
+    placements.push_back(Place(instance.transform, ToEngine(translation_m), first->second));
   }
   if (area_m2 > 0) mean_scattering = scattering_m2 / area_m2;
 }

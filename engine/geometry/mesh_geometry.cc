@@ -1,6 +1,11 @@
 #include "engine/geometry/mesh_geometry.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include "engine/geometry/mirrors.h"
+#include "engine/physics/ray.h"
 
 namespace earshot {
 
@@ -11,19 +16,23 @@ MeshGeometry::MeshGeometry(MeshData data)
       scene_(NewEmbreeScene()) {
   if (material_names_.empty()) material_names_.emplace_back();
   areas_m2_.resize(material_names_.size());
-  materials_.reserve(triangles_.size());
+  tags_.reserve(triangles_.size());
   for (std::size_t i = 0; i < triangles_.size(); ++i) {
     const auto [a, b, c] = Corners(i);
     const float area_m2 = Length(Cross(b - a, c - a)) / 2;
     if (area_m2 < 1e-12f) continue;
     const std::uint32_t material = data.triangle_materials.empty() ? 0 : data.triangle_materials[i];
     areas_m2_[material] += area_m2;
-    triangles_[materials_.size()] = triangles_[i];
-    materials_.push_back(static_cast<std::uint16_t>(material));
+    triangles_[tags_.size()] = triangles_[i];
+    tags_.push_back(static_cast<std::uint16_t>(material));
   }
-  triangles_.resize(materials_.size());
+  triangles_.resize(tags_.size());
 
   if (!triangles_.empty()) {
+    Recentre();
+    const std::vector<bool> is_mirror = FindMirrors(vertices_, triangles_);
+    for (std::size_t i = 0; i < tags_.size(); ++i) tags_[i] |= is_mirror[i] ? kMirrorTag : 0;
+
     const std::size_t vertex_count = vertices_.size();
     vertices_.reserve(vertex_count + 1);
     vertices_.emplace_back();  // Embree reads 16 bytes at the last vertex.
@@ -36,6 +45,17 @@ MeshGeometry::MeshGeometry(MeshData data)
   }
   rtcCommitScene(scene_.get());
   CheckEmbree();
+}
+
+// Steps of a kilometre leave an ordinary mesh as it is.
+void MeshGeometry::Recentre() {
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto [low, high] =
+        std::ranges::minmax(vertices_, {}, [&](const auto& vertex) { return vertex[axis]; });
+    const float offset_m = 1024 * std::trunc((low[axis] + high[axis]) / 2048);
+    for (auto& vertex : vertices_) vertex[axis] -= offset_m;
+    offset_m_[axis] = offset_m;
+  }
 }
 
 std::array<Vec3, 3> MeshGeometry::Corners(std::size_t triangle) const {

@@ -18,16 +18,21 @@ class MeshGeometry {
 
   [[nodiscard]] std::size_t triangle_count() const { return triangles_.size(); }
   [[nodiscard]] std::array<Vec3, 3> Corners(std::size_t triangle) const;
-  // For each triangle, an index into material_names().
-  [[nodiscard]] const std::vector<std::uint16_t>& materials() const { return materials_; }
+  // For each triangle; see kMirrorTag.
+  [[nodiscard]] const std::vector<std::uint16_t>& tags() const { return tags_; }
+  // What has been taken off every vertex, so that a mesh modelled far out is traced near zero.
+  [[nodiscard]] const Position& offset_m() const { return offset_m_; }
   [[nodiscard]] const std::vector<std::string>& material_names() const { return material_names_; }
   [[nodiscard]] const std::vector<double>& area_by_material_m2() const { return areas_m2_; }
   [[nodiscard]] RTCScene embree_scene() const { return scene_.get(); }
 
  private:
+  void Recentre();
+
   std::vector<std::array<float, 3>> vertices_;
   std::vector<std::array<std::uint32_t, 3>> triangles_;
-  std::vector<std::uint16_t> materials_;
+  std::vector<std::uint16_t> tags_;
+  Position offset_m_{};
   std::vector<std::string> material_names_;
   std::vector<double> areas_m2_;
   EmbreeSceneHandle scene_;

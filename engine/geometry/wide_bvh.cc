@@ -119,7 +119,7 @@ MeshBvh BuildMeshBvh(const MeshGeometry& mesh) {
   bvh.triangles.reserve(boxes.size());
   for (const std::uint32_t item : bvh.tree.items) {
     const auto [a, b, c] = mesh.Corners(item);
-    bvh.triangles.push_back({a, b, c, mesh.materials()[item]});
+    bvh.triangles.push_back({a, b, c, mesh.tags()[item]});
   }
   return bvh;
 }

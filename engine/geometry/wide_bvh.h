@@ -40,7 +40,7 @@ struct alignas(128) BvhNode {
 
 struct alignas(16) BvhTriangle {
   Vec3 a, b, c;
-  std::uint32_t material;  // The mesh's own index.
+  std::uint16_t tag;
 };
 
 struct WideBvh {

@@ -42,9 +42,10 @@ class Random {
 };
 
 // Steps round the unit interval in 32-bit fixed point. The fractional parts of the golden ratio and
-// of the square root of 2 spread any run of indices evenly, and independently of each other.
+// of the square roots of 2 and 3 spread any run of indices evenly, and independently of each other.
 inline constexpr std::uint32_t kGoldenStep = 0x9e3779b9;
 inline constexpr std::uint32_t kSilverStep = 0x6a09e667;
+inline constexpr std::uint32_t kBronzeStep = 0xbb67ae85;
 
 EARSHOT_HOST_DEVICE inline float EvenlySpread(std::uint32_t index, std::uint32_t step,
                                               std::uint32_t shift) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <numbers>
 
@@ -52,6 +53,22 @@ EARSHOT_HOST_DEVICE inline int CubeFace(Vec3 direction) {
 EARSHOT_HOST_DEVICE inline Vec3 OnAxis(int axis, float along, float u, float v) {
   return axis == 0 ? Vec3{along, u, v} : axis == 1 ? Vec3{v, along, u} : Vec3{u, v, along};
 }
+
+// A unit vector in three bytes, to half a degree.
+struct PackedDirection {
+  PackedDirection() = default;
+  EARSHOT_HOST_DEVICE explicit PackedDirection(Vec3 direction)
+      : x(Quantise(direction.x)), y(Quantise(direction.y)), z(Quantise(direction.z)) {}
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 Unpack() const {
+    return Vec3{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)} * (1.0f / 127);
+  }
+  EARSHOT_HOST_DEVICE static std::int8_t Quantise(float part) {
+    return static_cast<std::int8_t>(std::rint(127 * part));
+  }
+
+  std::int8_t x, y, z;
+};
 
 // A 3 x 3 matrix by columns.
 struct Matrix3 {

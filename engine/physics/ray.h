@@ -16,22 +16,24 @@ inline constexpr float kMaxPathMetres = 6000;
 inline constexpr std::uint16_t kOpenAir = 0xffff;
 
 struct Hit {
-  float distance_m;  // The ray's whole length if it met nothing.
-  Vec3 normal;       // Unit length, facing the ray.
-  float triangle_m2;
+  float distance_m;        // The ray's whole length if it met nothing.
+  Vec3 normal;             // Unit length, facing the ray.
   std::uint16_t material;  // kOpenAir if the ray met nothing.
+  bool is_mirror;          // Flat and wide enough to have an image source.
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool found() const { return material != kOpenAir; }
 };
 
-EARSHOT_HOST_DEVICE inline Hit Miss(float max_m) { return {max_m, {0, 0, 0}, 0, kOpenAir}; }
+EARSHOT_HOST_DEVICE inline Hit Miss(float max_m) { return {max_m, {0, 0, 0}, kOpenAir, false}; }
+
+// A triangle's tag is its mesh's index of its material, and this bit if it is part of a mirror.
+inline constexpr std::uint16_t kMirrorTag = 0x8000;
 
 // `cross` is the cross product of two of the triangle's edges.
 EARSHOT_HOST_DEVICE inline Hit MakeHit(float distance_m, Vec3 direction, Vec3 cross,
-                                       std::uint16_t material) {
-  const float length = Max(Length(cross), 1e-18f);
-  return {distance_m, cross * ((Dot(cross, direction) > 0 ? -1 : 1) / length), length / 2,
-          material};
+                                       std::uint16_t tag, const std::uint16_t* material_map) {
+  return {distance_m, Normalized(Dot(cross, direction) > 0 ? -cross : cross),
+          material_map[tag % kMirrorTag], tag >= kMirrorTag};
 }
 
 // A gap that rounding cannot close at `point`.

@@ -36,16 +36,16 @@ Effort EffortFor(Quality quality, double area_m2, std::size_t listeners, std::si
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {
-  // A small scene has few patches to average over, and can afford many chains on each. A smooth one
-  // has long chains, each of which meets many patches.
-  constexpr float kCellMetres = 3;
+  // A small scene can afford small cells, and many chains on each. A smooth one has long chains,
+  // each of which meets many patches.
+  const auto cell_m = static_cast<float>(std::clamp(std::sqrt(layout.area_m2 / 300), 1.0, 3.0));
   const double links_per_chain = 1 / std::max(layout.mean_scattering, 1.0 / kMaxChainHits);
-  const double cells = 1 + 2 * layout.area_m2 / (kCellMetres * kCellMetres);
+  const double cells = 1 + 2 * layout.area_m2 / (cell_m * cell_m);
   const double fewest = (IsVast(layout.area_m2) ? 48 : 128) / std::sqrt(links_per_chain);
   const auto chains =
       static_cast<float>(std::clamp(3e5 / (cells * links_per_chain), fewest, 1024.0));
-  if (quality == Quality::kHigh) return {kCellMetres / 2, 2 * chains, 64'000'000, 1'200'000};
-  return {kCellMetres, chains, 16'000'000, 400'000};
+  if (quality == Quality::kHigh) return {cell_m / 2, 2 * chains, 64'000'000, 1'200'000};
+  return {cell_m, chains, 16'000'000, 400'000};
 }
 
 std::vector<std::uint32_t> RouletteSlots(std::uint32_t walkers) {

@@ -8,10 +8,11 @@
 
 #include "engine/pipeline/pipeline.h"
 #include "engine/pipeline/visibility_cache.h"
+#include "engine/stages/detect.h"
 #include "engine/stages/gather.h"
+#include "engine/stages/image_sources.h"
 #include "engine/stages/measure.h"
 #include "engine/stages/reference.h"
-#include "engine/stages/specular.h"
 #include "engine/stages/steady.h"
 
 namespace earshot {

@@ -129,7 +129,7 @@ class VisibilityCache {
   Buffer<Cell, Device> cells_{device_};
   Buffer<Patch, Device> patches_{device_};
   Buffer<PatchState, Device> states_{device_};
-  Buffer<SurfacePoint, Device> origins_{device_};
+  Buffer<Origin, Device> origins_{device_};
   Buffer<std::uint64_t, Device> seeds_{device_};
   Buffer<ChainRange, Device> ranges_{device_};
   Buffer<CachedChain, Device> chains_{device_};

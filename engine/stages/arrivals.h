@@ -36,7 +36,16 @@ EARSHOT_HOST_DEVICE inline float FirstDetour(const Echogram& echogram, const Ban
   return 0;
 }
 
+// `decay`, but `otherwise` in bands that are still going strong at the end of the echogram.
+EARSHOT_HOST_DEVICE inline Bands UnlessEndless(const Echogram& heard, const Bands& total,
+                                               const Bands& decay, float otherwise) {
+  Bands last = Splat(0);
+  for (int bin = Echogram::kBins - 4; bin < Echogram::kBins; ++bin) last += heard.bins[bin];
+  return WhereLess(total * 0.004f, last, Splat(otherwise), decay);
+}
+
 // Paths that no ear could tell apart, such as an echo and its reflection in the ground, are one.
+// The one with fewer bounces takes the other's energy.
 EARSHOT_HOST_DEVICE inline void MergeCoincident(Sample& sample) {
   for (int i = 0; i < sample.exact_count; ++i) {
     for (int k = i + 1; k < sample.exact_count; ++k) {
@@ -47,10 +56,8 @@ EARSHOT_HOST_DEVICE inline void MergeCoincident(Sample& sample) {
         continue;
       }
       const Bands energy = path.energy + other.energy;
-      if (other.id < path.id) path = other;
-      path.energy = energy;
-      other = sample.exact[--sample.exact_count];
-      --k;
+      path.energy = other.energy = Splat(0);
+      (path.id < other.id ? path : other).energy = energy;
     }
   }
 }

@@ -26,8 +26,9 @@ struct alignas(16) ChainHit {
   float length_m;
   Vec3 normal;
   std::uint16_t material;  // kOpenAir if the ray escaped.
-  bool is_small;           // On a triangle too small to rely on finding its image source.
-  bool is_last;
+  bool is_mirror : 1;
+  bool is_last : 1;
+  std::uint8_t part;  // Of its patch, once that is found.
 };
 
 // A listener or a source in one update.
@@ -72,8 +73,8 @@ struct TraceChainsStage {
         origin = PointBefore(hit, origin, direction);
         direction = Mirror(direction, hit.normal);
       }
-      scratch[count * batch + item] = {origin,       hit.distance_m,         hit.normal,
-                                       hit.material, hit.triangle_m2 < 0.5f, is_last};
+      scratch[count * batch + item] = {origin,        hit.distance_m, hit.normal, hit.material,
+                                       hit.is_mirror, is_last,        0};
     }
     counts[item] = count;
   }

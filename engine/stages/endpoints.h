@@ -71,6 +71,27 @@ struct PrepareListenerRaysStage {
   LegDetail* leg_details;
 };
 
+inline constexpr int kMaxExactBounces = 2;
+
+// The listeners' rays, and those of their legs that leave a mirror bounce.
+struct ListenerLegs {
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t FirstLeg(std::uint32_t listener) const {
+    return traced.FirstHit(listener) - listener * traced.rays.count;
+  }
+
+  // Whether the leg follows one or two bounces off mirrors, so that its path has an image source.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsExact(const LegDetail& leg) const {
+    return leg.bounces <= kMaxExactBounces && traced.hits[leg.hit - leg.bounces].is_mirror &&
+           traced.hits[leg.hit - 1].is_mirror;
+  }
+
+  TracedRays traced;
+  const Vec3* points;  // For each hit, on the surface itself.
+  LegList legs;
+  LegList first_bounces;
+  const LegDetail* details;
+};
+
 // The radiance that one hit of a source's ray adds to its patch.
 struct alignas(32) Deposit {
   PackedBands radiance;

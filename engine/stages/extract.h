@@ -21,18 +21,20 @@ struct Remainder {
     detour_moment += more * detour_m;
   }
 
-  // `record` is of the sampled reflections, whose energy is `sampled`.
+  // `heard` holds the sampled reflections, and `sampled` is its total.
   [[nodiscard]] EARSHOT_HOST_DEVICE LateReverb AsReverb(const Sample& sample, const Medium& air,
-                                                        float first_detour_m,
-                                                        const DecayRecord& record,
+                                                        float first_detour_m, const Echogram& heard,
                                                         const Bands& sampled) const {
     // Where the tail's first 12 dB go much faster than its T30, the T30 belongs to a faint second
     // slope, which must not be given all the energy.
     const Bands total = AtLeast(energy, 0);
+    const DecayRecord record(heard, sampled);
     const Bands t30_m = record.Metres(sampled, -5, -35);
     const Bands longest_m =
         record.Metres(WhereLess(total, sampled, total, sampled), -2, -12) * 1.4f;
-    const Bands sent_m = WhereLess(t30_m, longest_m, t30_m, longest_m);
+    const Bands sent_m =
+        UnlessEndless(heard, sampled, WhereLess(t30_m, longest_m, t30_m, longest_m),
+                      kMaxDecaySeconds * air.speed_m_per_s);
 
     // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival,
     // and later for sound that builds up slowly on its way through other rooms.
@@ -94,7 +96,7 @@ struct ExtractStage {
     path_counts[item] = 0;
     results[item].has_late = false;
     if (MaxOf(direct + reflected) * source.loudness < listener.loudness) {
-      history.tap_count = 0;
+      history.tap_count = history.kept_count = 0;
       return;
     }
 
@@ -107,8 +109,7 @@ struct ExtractStage {
         AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list);
     path_counts[item] = list.count;
     if (MaxOf(rest.energy) > 1e-6f * MaxOf(reflected)) {
-      results[item] = {
-          true, rest.AsReverb(sample, *air, first_detour_m, DecayRecord(heard, sampled), sampled)};
+      results[item] = {true, rest.AsReverb(sample, *air, first_detour_m, heard, sampled)};
     }
   }
 
@@ -116,43 +117,55 @@ struct ExtractStage {
                                         float reflected, Vec3 listener, History& history,
                                         PathList& list) const {
     const Cluster* clusters = history.response.clusters;
-    const ClusterSpectra spectra(clusters, heard, sample.window);
+    const ClusterShares shares(clusters, heard, sample.window);
     Shortlist picked;
     picked.room = max_taps;
-    PickTaps(sample, history, heard, spectra, reflected, picked);
+    PickTaps(sample, history, heard, shares, reflected, picked);
+    float prompt_taps = 1e-20f;
+    for (int i = 0; i < picked.count; ++i) {
+      const int index = picked.candidates[i] - kMaxExactPaths;
+      if (index >= 0 && shares.IsPrompt(index)) prompt_taps += clusters[index].energy;
+    }
+    const float prompt_scale = 1 + shares.burst * (shares.prompt / prompt_taps - 1);
 
-    Remainder rest = {.arrivals = spectra.all};
-    rest.arrivals.Add(clusters[kClusters], 1);
-    for (int bin = 0; bin < Echogram::kBins; ++bin)
+    Remainder rest = {.arrivals = shares.all};
+    for (int bin = 0; bin < Echogram::kBins; ++bin) {
       rest.Add(heard.bins[bin], Echogram::MiddleOf(bin));
+    }
     const float per_m = 1 / air->speed_m_per_s;
+    const auto keep = [&](const ExactPath& path) {
+      history.kept[history.kept_count++] = {listener + path.direction * path.first_leg_m, path.id,
+                                            listener + path.direction * path.distance_m, path.turn};
+    };
     std::uint64_t exact_taps = 0;
     history.tap_count = picked.count;
+    history.kept_count = 0;
     for (int i = 0; i < picked.count; ++i) {
       if (const int index = picked.candidates[i]; index < kMaxExactPaths) {
         const ExactPath& path = sample.exact[index];
         list.Add(path.id, path.distance_m * per_m, path.direction, path.energy);
-        history.taps[i] = {listener + path.direction * path.first_leg_m, path.id};
+        keep(path);
         exact_taps |= std::uint64_t{1} << index;
         continue;
       }
       // Sectors are staggered within a delay's span, so that their taps do not arrive as one.
       const int index = picked.candidates[i] - kMaxExactPaths;
-      const int delay = index % kDelaysPerSector;
-      const float detour_m = sample.window.At(static_cast<float>(delay) + 0.1f +
-                                              0.8f * EvenlySpread(index, kGoldenStep, kSilverStep));
-      const Bands energy = spectra.per_unit[delay] * clusters[index].energy;
+      const float detour_m = sample.window.At(static_cast<float>(index % kDelaysPerSector) + 0.3f +
+                                              0.6f * EvenlySpread(index, kGoldenStep, kSilverStep));
+      const float scale = shares.IsPrompt(index) ? prompt_scale : 1;
+      const Bands energy = shares.per_unit * (clusters[index].energy * scale);
       list.Add(index + 1, (sample.straight_m + detour_m) * per_m,
                Normalized(clusters[index].toward), energy);
-      history.taps[i] = {{}, static_cast<std::uint32_t>(index + 1)};
+      history.kept[history.kept_count++] = {.id = static_cast<std::uint32_t>(index + 1)};
       rest.Add(energy * -1, detour_m);
-      rest.arrivals.Add(clusters[index], -1);
+      rest.arrivals.Add(clusters[index], -scale);
     }
     for (int i = 0; i < sample.exact_count; ++i) {
       if ((exact_taps >> i) & 1) continue;
       const ExactPath& path = sample.exact[i];
       rest.Add(path.energy, path.distance_m - sample.straight_m);
       rest.arrivals.Add({path.direction, 1}, MeanOf(path.energy));
+      if (history.kept_count < kMaxTaps) keep(path);
     }
     return rest;
   }

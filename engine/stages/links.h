@@ -10,17 +10,18 @@ namespace earshot {
 
 // One straight piece of a chain, and the surface at its end.
 struct alignas(8) Link {
-  static constexpr std::uint32_t kNoPatch = 0x7fffffff;
+  static constexpr std::uint32_t kNoPatch = 0x7ffffff;
   static constexpr float kStepsPerMetre = 32;
 
-  std::uint32_t patch : 31;
+  std::uint32_t patch : 27;
+  std::uint32_t part : 4;
   std::uint32_t is_last : 1;
   std::uint16_t material;
   std::uint16_t length_steps;
 };
 
 EARSHOT_HOST_DEVICE inline Link MakeLink(const ChainHit& hit, std::uint32_t patch) {
-  return {patch & Link::kNoPatch, hit.is_last, hit.material,
+  return {patch & Link::kNoPatch, hit.part, hit.is_last, hit.material,
           static_cast<std::uint16_t>(Min(hit.length_m * Link::kStepsPerMetre + 0.5f, 65535.0f))};
 }
 
@@ -32,9 +33,21 @@ struct alignas(16) CachedChain {
 };
 
 // Where a patch's chains are. It has none until they are traced.
-struct alignas(8) ChainRange {
+struct alignas(16) ChainRange {
+  // With fewer to choose from, walkers would run round the same few loops.
+  static constexpr std::uint32_t kFewest = 6;
+
+  // One of the chains that start in that part of the patch, or near it.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Choose(std::uint32_t part, Random& random) const {
+    const std::uint32_t low = first_origins[part] * count / kOriginsPerPatch;
+    const std::uint32_t high = first_origins[part + 1] * count / kOriginsPerPatch;
+    const std::uint32_t width = Min<std::uint32_t>(Max(high - low, kFewest), count);
+    return first + Min((Max(low + high, width) - width) / 2, count - width) + random.Below(width);
+  }
+
   std::uint32_t first;
-  std::uint32_t count;
+  std::uint16_t count;
+  std::uint8_t first_origins[kPartsPerPatch + 1];
 };
 
 struct LinkGraph {
@@ -66,12 +79,11 @@ struct PatchRays {
     const ChainRange range = ranges[patch];
     const std::uint32_t ray = first_chain + item - range.first;
     Random random(map.seeds[patch]);
-    const auto [point, normal] =
-        map.origins[patch * kOriginsPerPatch + (7 * ray) % kOriginsPerPatch];
-    const float height =
-        (static_cast<float>(ray) + random.Uniform()) / static_cast<float>(range.count);
+    const Origin origin = map.origins[patch * kOriginsPerPatch +
+                                      (2 * ray + 1) * kOriginsPerPatch / (2 * range.count)];
+    const float height = EvenlySpread(ray, kBronzeStep, random.Bits());
     const float turn = EvenlySpread(ray, kGoldenStep, random.Bits());
-    return {point, LambertDirection(normal, height, turn),
+    return {origin.point, LambertDirection(Normalized(origin.normal.Unpack()), height, turn),
             EvenlySpread(ray, kSilverStep, random.Bits())};
   }
 
@@ -96,7 +108,15 @@ struct AllotChainsStage {
       const auto bundles = static_cast<std::uint32_t>(
           std::ceil(chains_per_cell / kChainsPerBundle * (cells < 1 ? cells : std::sqrt(cells))));
       const std::uint32_t first = AtomicAdd(counters->requests, bundles);
-      ranges[patch] = {first_chain + first * kChainsPerBundle, bundles * kChainsPerBundle};
+      ChainRange range = {first_chain + first * kChainsPerBundle,
+                          static_cast<std::uint16_t>(bundles * kChainsPerBundle),
+                          {}};
+      for (std::uint32_t k = 0; k < kOriginsPerPatch; ++k) {
+        for (int part = map.origins[patch * kOriginsPerPatch + k].part; part < kPartsPerPatch;
+             ++part)
+          ++range.first_origins[part + 1];
+      }
+      ranges[patch] = range;
       map.states[patch] = PatchState::kTraced;
       return;
     }
@@ -114,8 +134,8 @@ struct AllotChainsStage {
 // Notes the patch of each bundle from `first_chain` on. One item for each patch.
 struct ListBundlesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
-    const auto [first, count] = ranges[patch];
-    for (std::uint32_t chain = first; chain >= first_chain && chain < first + count;
+    const std::uint32_t first = ranges[patch].first;
+    for (std::uint32_t chain = first; chain >= first_chain && chain < first + ranges[patch].count;
          chain += kChainsPerBundle) {
       bundles[(chain - first_chain) / kChainsPerBundle] = patch;
     }

@@ -31,7 +31,8 @@ struct MeasureStage {
 
     const DecayRecord record(heard, total);
     const auto decay_s = [&](float upper_db, float lower_db) {
-      const Bands metres = record.Metres(total + direct, upper_db, lower_db);
+      const Bands metres =
+          UnlessEndless(heard, total, record.Metres(total + direct, upper_db, lower_db), 0);
       return ToValues(WhereLess(Splat(0), metres, metres * (1 / air->speed_m_per_s), undefined));
     };
     const Bands late = total - early;

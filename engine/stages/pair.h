@@ -25,8 +25,7 @@ EARSHOT_HOST_DEVICE inline int GroupOf(std::uint32_t ray) {
 class alignas(4) Bearing {
  public:
   Bearing() = default;
-  EARSHOT_HOST_DEVICE Bearing(Vec3 direction, std::uint32_t ray)
-      : x_(Quantise(direction.x)), y_(Quantise(direction.y)), z_(Quantise(direction.z)) {
+  EARSHOT_HOST_DEVICE Bearing(Vec3 direction, std::uint32_t ray) : direction_(direction) {
     const int face = CubeFace(direction);
     const int sector = 4 * face + (direction[(face / 2 + 1) % 3] > 0 ? 2 : 0) +
                        (direction[(face / 2 + 2) % 3] > 0 ? 1 : 0);
@@ -35,17 +34,10 @@ class alignas(4) Bearing {
 
   [[nodiscard]] EARSHOT_HOST_DEVICE int sector() const { return sector_and_group_ / kGroups; }
   [[nodiscard]] EARSHOT_HOST_DEVICE int group() const { return sector_and_group_ % kGroups; }
-  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 direction() const {
-    return Vec3{static_cast<float>(x_), static_cast<float>(y_), static_cast<float>(z_)} *
-           (1.0f / 127);
-  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 direction() const { return direction_.Unpack(); }
 
  private:
-  EARSHOT_HOST_DEVICE static std::int8_t Quantise(float part) {
-    return static_cast<std::int8_t>(std::rint(127 * part));
-  }
-
-  std::int8_t x_, y_, z_;
+  PackedDirection direction_;
   std::uint8_t sector_and_group_;
 };
 
@@ -69,9 +61,9 @@ struct EarlyWindow {
     return {first_detour_m, Clamp(9 * (straight_m + first_detour_m), 7.0f, 27.5f)};
   }
 
-  // The detour that many of a sector's delays into the window.
+  // The detour that many of a sector's delays into the window. Early delays are the shortest.
   [[nodiscard]] EARSHOT_HOST_DEVICE float At(float delays) const {
-    return start_m + length_m * (delays / kDelaysPerSector);
+    return start_m + length_m * Square(delays / kDelaysPerSector);
   }
 
   float start_m;
@@ -91,12 +83,13 @@ struct alignas(32) ExactPath {
   float distance_m;
   float first_leg_m;
   std::uint32_t id;
+  PackedDirection turn;  // See Image.
 };
 
 inline constexpr int kMaxExactPaths = 48;
 
-// Ids of reflected paths. Those from 1 to kClusters are diffuse clusters; an exact path's is a hash
-// of its mirrors, with its number of bounces in bits 24 and 25.
+// Ids of reflected paths. Those from 1 to kClusters are diffuse clusters; an exact path's is drawn
+// at random, with its number of bounces in bits 24 and 25.
 EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
   return static_cast<int>(path_id >> 24);
 }
@@ -125,7 +118,7 @@ class Collector {
       : sample_(sample),
         straight_m_(sample.straight_m),
         window_start_m_(sample.window.start_m),
-        delays_per_m_(kDelaysPerSector / sample.window.length_m) {}
+        window_length_m_(sample.window.length_m) {}
 
   // `mean` stands for `energy` wherever one number must do for all bands.
   EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
@@ -133,9 +126,11 @@ class Collector {
     const float detour_m = distance_m - straight_m_;
     Worker::Add(sample_.response.echogram.bins[Echogram::BinOf(detour_m)], energy);
     const Cluster arrival = {bearing.direction() * mean, mean};
-    if (const float delay = (detour_m - window_start_m_) * delays_per_m_;
-        delay < kDelaysPerSector) {
-      const int cluster = bearing.sector() * kDelaysPerSector + static_cast<int>(Max(delay, 0.0f));
+    if (const float into_m = detour_m - window_start_m_; into_m < window_length_m_) {
+      int cluster = bearing.sector() * kDelaysPerSector;
+      for (int delay = 1; delay < kDelaysPerSector; ++delay) {
+        cluster += into_m >= EarlyWindow{0, window_length_m_}.At(static_cast<float>(delay)) ? 1 : 0;
+      }
       Worker::Add(sample_.response.clusters[cluster], arrival);
     } else {
       late_ += arrival;
@@ -160,15 +155,18 @@ class Collector {
   Sample& sample_;
   float straight_m_;
   float window_start_m_;
-  float delays_per_m_;
+  float window_length_m_;
   Cluster late_ = {};
   Bands by_listener_ray_ = Splat(0);  // A lane for each group.
   Bands by_source_ray_ = Splat(0);
 };
 
-struct alignas(16) KeptTap {
+// What it takes to know a path again, or to aim a ray along it. A cluster has only its id.
+struct alignas(16) KeptPath {
   Vec3 first_bounce;
   std::uint32_t id;
+  Vec3 image;
+  PackedDirection turn;
 };
 
 // What a pair remembers between updates.
@@ -181,8 +179,10 @@ struct History {
   float first_detour_m;
   std::uint32_t matches;  // Of the last sample.
   std::uint32_t still_updates;
+  // The taps that were sent, and then as many of the other exact paths as fit.
   int tap_count;
-  KeptTap taps[kMaxTaps];
+  int kept_count;
+  KeptPath kept[kMaxTaps];
 };
 
 // The pairs of a run of listeners, numbered listener by listener. A stage over pairs has one item

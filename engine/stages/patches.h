@@ -14,7 +14,10 @@ namespace earshot {
 
 inline constexpr int kCellLevels = 3;
 inline constexpr std::uint32_t kMaxPatchesPerCell = 5;
-inline constexpr std::uint32_t kOriginsPerPatch = 16;
+inline constexpr std::uint32_t kOriginsPerPatch = 24;
+// Sound leaves from the ninth of the cell at which it arrived. If it left from anywhere on the
+// patch, it would jump through doorways and along ducts.
+inline constexpr int kPartsPerPatch = 9;
 
 struct alignas(16) Patch {
   Vec3 hub;
@@ -24,6 +27,13 @@ struct alignas(16) Patch {
 struct SurfacePoint {
   Vec3 point;
   Vec3 normal;
+};
+
+// Where a patch's chains start.
+struct alignas(16) Origin {
+  Vec3 point;
+  PackedDirection normal;
+  std::uint8_t part;
 };
 
 enum class PatchState : std::uint8_t { kUnused, kReached, kTraced };
@@ -55,6 +65,14 @@ class CellKey {
       return (static_cast<float>(index) * Scale() - kHalfRange + kShift) * finest_m;
     };
     return {along(0), along(1), along(2)};
+  }
+
+  // Parts are numbered to and fro, so that the next is always a neighbour.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint8_t PartAt(Vec3 point, float finest_m) const {
+    const Vec3 thirds = (point - LowCorner(finest_m)) * (3 / (Scale() * finest_m));
+    const int u = Clamp(static_cast<int>(thirds[(face() / 2 + 1) % 3]), 0, 2);
+    const int v = Clamp(static_cast<int>(thirds[(face() / 2 + 2) % 3]), 0, 2);
+    return static_cast<std::uint8_t>(3 * v + (v == 1 ? 2 - u : u));
   }
 
  private:
@@ -111,7 +129,7 @@ struct PatchMap {
   float finest_m;
   Patch* patches;
   PatchState* states;
-  SurfacePoint* origins;  // kOriginsPerPatch for each patch, spread evenly over it.
+  Origin* origins;  // kOriginsPerPatch for each patch, spread evenly over it, in order of part.
   std::uint64_t* seeds;
 };
 
@@ -130,7 +148,7 @@ struct FindPatchesStage {
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     if (is_retry && found[item] != kWaiting) return;
-    const ChainHit& hit = hits[item];
+    ChainHit& hit = hits[item];
     std::uint32_t patch = kNone;
     for (int level = kCellLevels - 1; level >= 0 && patch == kNone && hit.material != kOpenAir;
          --level) {
@@ -138,6 +156,7 @@ struct FindPatchesStage {
       Cell& cell = map.cells[map.SlotFor(key)];
       if (cell.is_surveyed) {
         patch = map.PatchIn(tracer, cell, hit.point);
+        if (patch != kNone) hit.part = CellKey(key).PartAt(hit.point, map.finest_m);
       } else {
         if (AtomicLoad(cell.key) != key) Request(key);
         AtomicStore(counters->waiting, 1u);
@@ -157,7 +176,7 @@ struct FindPatchesStage {
 
   Tracer tracer;
   PatchMap map;
-  const ChainHit* hits;
+  ChainHit* hits;
   bool is_retry;
   std::uint32_t max_requests;
   std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.

@@ -7,25 +7,37 @@
 // Chooses which reflections a pair sends as taps.
 namespace earshot {
 
-// What each unit of a cluster's energy is in each band, for each of the delays.
-struct ClusterSpectra {
-  EARSHOT_HOST_DEVICE ClusterSpectra(const Cluster* clusters, const Echogram& heard,
-                                     const EarlyWindow& window) {
-    Bands before = Splat(0);
-    for (int delay = 0; delay < kDelaysPerSector; ++delay) {
-      Cluster sum = {};
-      for (int i = delay; i < kClusters; i += kDelaysPerSector) sum.Add(clusters[i], 1);
-      const Bands until = heard.Before(window.At(static_cast<float>(delay + 1)));
-      per_unit[delay] = (until - before) * (1 / Max(sum.energy, 1e-20f));
-      means[delay] = MeanOf(per_unit[delay]);
-      before = until;
-      all.Add(sum, 1);
-    }
+// How a pair's early energy is shared between its clusters.
+struct ClusterShares {
+  // Whether a cluster is over within 20 ms of the first arrival.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsPrompt(int cluster) const {
+    return cluster % kDelaysPerSector < prompt_delays;
   }
 
-  Bands per_unit[kDelaysPerSector];
-  float means[kDelaysPerSector];
+  EARSHOT_HOST_DEVICE ClusterShares(const Cluster* clusters, const Echogram& heard,
+                                    const EarlyWindow& window) {
+    while (prompt_delays < kDelaysPerSector &&
+           window.At(static_cast<float>(prompt_delays + 1)) < window.start_m + 7.1f)
+      ++prompt_delays;
+    for (int i = 0; i < kClusters; ++i) {
+      all += clusters[i];
+      if (!IsPrompt(i)) continue;
+      prompt += clusters[i].energy;
+      if (clusters[i].energy > clusters[strongest_prompt].energy) strongest_prompt = i;
+    }
+    per_unit = heard.Before(window.At(kDelaysPerSector)) * (1 / Max(all.energy, 1e-20f));
+    all += clusters[kClusters];
+    burst = Clamp(5 * (prompt / Max(all.energy, 1e-20f) - 0.4f), 0.0f, 1.0f);
+  }
+
+  Bands per_unit;  // What each unit of a cluster's energy is in each band.
   Cluster all = {};
+  int prompt_delays = 0;
+  float prompt = 0;
+  int strongest_prompt = 0;
+  // 1 where the prompt energy outweighs the rest, as for a pair beside a wall. It is then no part
+  // of the reverb, and the prompt taps must carry it all.
+  float burst;
 };
 
 // The best candidates so far, best first. An index under kMaxExactPaths is an exact path's.
@@ -49,13 +61,13 @@ struct Shortlist {
 
 // `reflected` is the pair's whole reflected energy, as a mean over the bands.
 EARSHOT_HOST_DEVICE inline void PickTaps(const Sample& sample, const History& history,
-                                         const Echogram& heard, const ClusterSpectra& spectra,
+                                         const Echogram& heard, const ClusterShares& shares,
                                          float reflected, Shortlist& list) {
   // A tap keeps its place against a stronger rival, so that noise does not swap them.
   const float tenure = history.still_updates > 0 ? 16.0f : 1.5f;
   const auto is_kept = [&](std::uint32_t id) {
     bool found = false;
-    for (int i = 0; i < history.tap_count; ++i) found |= history.taps[i].id == id;
+    for (int i = 0; i < history.tap_count; ++i) found |= history.kept[i].id == id;
     return found;
   };
 
@@ -65,6 +77,7 @@ EARSHOT_HOST_DEVICE inline void PickTaps(const Sample& sample, const History& hi
     const ExactPath& path = sample.exact[i];
     const float detour_m = path.distance_m - sample.straight_m;
     const float energy = MeanOf(path.energy);
+    if (energy == 0) continue;
     const bool is_echo = detour_m > sample.window.At(kDelaysPerSector) &&
                          energy > MeanOf(heard.bins[Echogram::BinOf(detour_m)]);
     const float worth = is_echo ? Max(16 * energy, 0.5f * reflected)
@@ -74,14 +87,17 @@ EARSHOT_HOST_DEVICE inline void PickTaps(const Sample& sample, const History& hi
 
   // A cluster with under a hundredth of the energy is not heard apart from the reverb.
   const float threshold = 0.01f * reflected;
+  const float per_unit = MeanOf(shares.per_unit);
   const auto energy_of = [&](int i) {
-    return history.response.clusters[i].energy * spectra.means[i % kDelaysPerSector];
+    const float spokesman = i == shares.strongest_prompt ? 16 * shares.burst * shares.prompt : 0;
+    return (history.response.clusters[i].energy + spokesman) * per_unit;
   };
   for (int i = 0; i < history.tap_count; ++i) {
-    if (BouncesOf(history.taps[i].id) > 0) continue;
-    const int index = static_cast<int>(history.taps[i].id) - 1;
+    if (BouncesOf(history.kept[i].id) > 0) continue;
+    const int index = static_cast<int>(history.kept[i].id) - 1;
     const float worth = energy_of(index) * tenure;
-    if (worth > threshold) list.Offer(kMaxExactPaths + index, worth);
+    if (worth > (history.still_updates > 0 ? 0 : threshold))
+      list.Offer(kMaxExactPaths + index, worth);
   }
   // A still pair takes no new clusters, once it has had time to find where its window starts.
   if (history.still_updates > (sample.has_line_of_sight ? 0 : 3)) return;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/stages/specular.h"
+#include "engine/stages/detect.h"
 #include "engine/stages/walk.h"
 
 // The reference quality's stand-in for walking and gathering: every bounce is traced, and every hit

@@ -49,7 +49,7 @@ struct SteadyStage {
       tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
     }
     history.still_updates = moved_squared > 0 ? 0 : history.still_updates + 1;
-    if (sample.is_fresh) history.tap_count = 0;
+    if (sample.is_fresh) history.tap_count = history.kept_count = 0;
     history.matches = sample.matches;
     sample.gain = gain;
     sample.tail_gain = tail_gain;

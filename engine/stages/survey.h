@@ -40,7 +40,7 @@ struct SurveyStage {
       const int centre = MostCentral(samples, untried);
       untried &= ~Only(centre);
       const auto [point, normal] = samples.at[centre];
-      const float headroom_m = tracer.Intersect(point, normal, 0.7f * size_m).distance_m;
+      const float headroom_m = tracer.Intersect(point, normal, 2 * Clearance(size_m)).distance_m;
       if (headroom_m < 0.02f) continue;  // Under a decal, or between two shells.
       const Vec3 hub = point + normal * (0.5f * headroom_m);
       SampleSet seen = 0;
@@ -61,6 +61,11 @@ struct SurveyStage {
       Store(cell.first_patch + i, hubs[i], samples, members[i], key);
       map.seeds[cell.first_patch + i] = Combine(Combine(seed, key.bits()), i);
     }
+  }
+
+  // The height of a bump that does not divide a patch.
+  EARSHOT_HOST_DEVICE static float Clearance(float size_m) {
+    return Min(0.12f * size_m, 0.25f + 0.02f * size_m);
   }
 
   EARSHOT_HOST_DEVICE static SampleSet Only(int sample) { return SampleSet{1} << sample; }
@@ -135,7 +140,7 @@ struct SurveyStage {
     for (int i = 0; i < samples.count; ++i) {
       if (!Has(set, i)) continue;
       const auto [point, normal] = samples.at[i];
-      const Vec3 raised = point + normal * (0.05f * size_m);
+      const Vec3 raised = point + normal * Clearance(size_m);
       if (count++ > 0 && !Sees(tracer, previous, raised)) return false;
       previous = raised;
       const float height = random.Uniform();
@@ -156,15 +161,20 @@ struct SurveyStage {
     map.patches[patch] = {hub, total_m2};
     map.states[patch] = PatchState::kUnused;
 
-    int sample = -1;
+    Origin* origins = map.origins + std::size_t{patch} * kOriginsPerPatch;
+    std::uint32_t count = 0;
     float passed_m2 = 0;
-    for (std::uint32_t i = 0; i < kOriginsPerPatch; ++i) {
-      while (passed_m2 < total_m2 * (static_cast<float>(i) + 0.5f) / kOriginsPerPatch) {
-        passed_m2 += area_m2(++sample);
+    for (std::uint8_t part = 0; part < kPartsPerPatch; ++part) {
+      for (int i = 0; i < samples.count; ++i) {
+        const auto [point, normal] = samples.at[i];
+        if (!Has(set, i) || key.PartAt(point, map.finest_m) != part) continue;
+        passed_m2 += area_m2(i);
+        while (count < kOriginsPerPatch &&
+               total_m2 * (static_cast<float>(count) + 0.5f) < passed_m2 * kOriginsPerPatch) {
+          // A probe may have run down the very plane of a wall. A step toward the hub takes a side.
+          origins[count++] = {point + (hub - point) * 0.01f, PackedDirection(normal), part};
+        }
       }
-      // A probe may have run down the very plane of a wall. A step toward the hub takes a side.
-      const auto [point, normal] = samples.at[sample];
-      map.origins[patch * kOriginsPerPatch + i] = {point + (hub - point) * 0.01f, normal};
     }
   }
 

@@ -112,9 +112,9 @@ struct WalkStage {
     // A sliver too thin to have a patch sends the energy back where it came from.
     if (link.patch != Link::kNoPatch) walker.departed = link.patch;
     if (walker.departed == Link::kNoPatch || !walker.energy.Survives(walker.random)) return false;
-    const ChainRange range = graph.ranges[walker.departed];
+    const ChainRange& range = graph.ranges[walker.departed];
     if (range.count == 0) return false;
-    walker.chain = graph.chains + range.first + walker.random.Below(range.count);
+    walker.chain = graph.chains + range.Choose(link.part, walker.random);
     Prefetch(walker.chain);
     return true;
   }

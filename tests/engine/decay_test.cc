@@ -3,8 +3,8 @@
 
 #include "tests/engine/room.h"
 
-// Levels and decay times in the 10 x 4 x 8 m room and the tunnel come from an independent forward
-// ray tracer.
+// Levels and decay times in the 10 x 4 x 8 m room, the tunnel and the duct come from an independent
+// forward ray tracer.
 namespace earshot {
 namespace {
 
@@ -119,14 +119,14 @@ TEST_P(DecayTest, ADeadRoomKeepsItsOwnDecayBesideALiveOne) {
   // A lining for the first 5 m, with a doorway to the rest.
   AddQuad(mesh, {0, 0.1, 0}, {5, 0.1, 0}, {5, 0.1, 8}, {0, 0.1, 8});
   AddQuad(mesh, {0, 3.9, 0}, {5, 3.9, 0}, {5, 3.9, 8}, {0, 3.9, 8});
-  AddWall(mesh, 5, 0, 5, 7, 0, 4);
+  AddWall(mesh, 5, 0, 5, 6, 0, 4);
   mesh.triangle_materials.resize(mesh.triangles.size(), 1);
   mesh.material_names = {"hard", "soft"};
   Room room(mesh, {}, Options());
   ASSERT_TRUE(room.world().SetMaterials({{{"soft", Uniform(0.6f, 1)}}, Uniform(0.02f, 1)}).ok());
   const Heard heard = room.Settle({1, 1.5, 1}, {3.5, 1.5, 3});
 
-  const double eyring_s = 0.161 * 152 / (-179 * std::log(1 - (112 * 0.6 + 4) / 179));
+  const double eyring_s = 0.161 * 152 / (-179 * std::log(1 - (104 * 0.6 + 8) / 179));
   EXPECT_GT(heard.metrics.t30_s[k1kHz], 3 * eyring_s);  // The hall's faint tail.
   EXPECT_NEAR(heard.late.decay_s[k1kHz], 1.5 * eyring_s, 0.5 * eyring_s);
 }
@@ -160,6 +160,30 @@ TEST_P(DecayTest, SharedVisibilityAgreesWithPlainTracingThroughADoorway) {
   const Heard plain = hear(Quality::kReference);
   ExpectLevelAndDecay(hear(Quality::kRealtime), Db(plain.Reflected()), plain.metrics.t30_s[k1kHz],
                       0.7, 0.07);
+}
+
+TEST_P(DecayTest, PatchesWiderThanADuctCarryLittleExtraSoundAlongIt) {
+  MeshData mesh = BoxMesh({40, 1, 1});
+  AddBox(mesh, {0, 10, 0}, {40, 20, 40});  // Makes the scene large, and so its cells.
+  const Heard heard =
+      Room(mesh, Uniform(0.1f, 1), Options()).Settle({10, 0.5, 0.4}, {20, 0.5, 0.6});
+  // A part of a patch is as long as the duct is wide. Whole patches would add 4.5 dB.
+  EXPECT_NEAR(Db(heard.Reflected()), -6.7, 2.5);
+}
+
+TEST_P(DecayTest, APairInACornerStillGetsTheHallsReverb) {
+  Room hall(BoxMesh({30, 12, 20}), Uniform(0.2f, 1), Options());
+  const Heard middle = hall.Settle({5, 1.5, 6}, {22, 1.5, 13});
+  const Heard corner = hall.Settle({0.3, 0.5, 0.5}, {0.5, 0.5, 0.3});
+  EXPECT_NEAR(corner.late.decay_s[k1kHz], middle.late.decay_s[k1kHz], 0.3);
+  EXPECT_LT(Db(corner.late.energy[k1kHz]), Db(corner.Reflected()) - 8);
+}
+
+TEST_P(DecayTest, ATailThatOutlastsTheEchogramIsSentAsTheLongest) {
+  const Heard heard =
+      Room(BoxMesh({100, 30, 80}), Uniform(0, 0.5f), Options()).Settle({20, 2, 30}, {70, 2, 50});
+  EXPECT_NEAR(heard.late.decay_s[k1kHz], kMaxDecaySeconds, 0.01);
+  EXPECT_TRUE(std::isnan(heard.metrics.t30_s[k1kHz]));
 }
 
 EARSHOT_TEST_ON_EVERY_BACKEND(DecayTest);

@@ -74,6 +74,14 @@ TEST_P(DegenerateTest, ARoomPlacedFarOutIsUnchanged) {
   EXPECT_NEAR(Db(heard.Reflected()), -2.57, 0.5);
 }
 
+TEST_P(DegenerateTest, ARoomModelledFarOutIsUnchanged) {
+  MeshData mesh;
+  AddBox(mesh, {1e6, 0, 0}, {1e6 + 10, 4, 8});
+  const Heard heard =
+      Room(mesh, Uniform(0.2f, 1), Options()).Settle({1e6 + 2, 1.5, 3}, {1e6 + 7, 1.5, 5});
+  EXPECT_NEAR(Db(heard.Reflected()), -2.67, 0.5);
+}
+
 TEST_P(DegenerateTest, ListenersWithNoSourcesGetEmptyPackets) {
   Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
   room.Settle(kRoomSource, kRoomListener);

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <random>
 #include <set>
 
@@ -68,16 +69,45 @@ TEST_P(PathsTest, ABounceOnASeamIsOneTap) {
                          {});
 }
 
-TEST_P(PathsTest, AFloorOfSmallTrianglesIsOneMirror) {
+TEST_P(PathsTest, ASlightlyBumpyFloorOfSmallTrianglesIsOneMirror) {
+  const auto corner = [](int i, int k) {
+    return Position{0.5 * i, 0.002 * std::sin(7.0 * i * k + i), 0.5 * k};
+  };
   MeshData floor;
-  for (int i = 0; i < 40 * 40; ++i) {
-    const double x = 0.5 * (i % 40), z = 0.5 * std::floor(i / 40.0);
-    AddQuad(floor, {x, 0, z}, {x + 0.5, 0, z}, {x + 0.5, 0, z + 0.5}, {x, 0, z + 0.5});
+  for (int i = 0; i < 40; ++i) {
+    for (int k = 0; k < 40; ++k)
+      AddQuad(floor, corner(i, k), corner(i + 1, k), corner(i + 1, k + 1), corner(i, k + 1));
   }
-  const Heard heard =
-      Room(floor, Uniform(0, 0), Options(), Tilt()).Settle({5, 1.5, 10}, {15, 1.5, 10});
-  EXPECT_EQ(heard.paths.size(), 2);
-  EXPECT_NEAR(Db(heard.Reflected()), Db(1 / 109.0), 0.05);
+  Room room(floor, Uniform(0, 0), Options(), Tilt());
+  for (int step = 0; step < 8; ++step) {
+    const Heard heard = room.Settle({5, 1.5, 3 + 1.7 * step}, {15, 1.5, 3 + 1.7 * step});
+    EXPECT_EQ(heard.paths.size(), 2);
+    EXPECT_NEAR(Db(heard.Reflected()), Db(1 / 109.0), 0.1);
+  }
+}
+
+TEST_P(PathsTest, ARugBesideTheBounceDoesNotHideTheFloor) {
+  MeshData mesh = BoxMesh(kRoomSize);
+  AddQuad(mesh, {4.6, 0.02, 1}, {9, 0.02, 1}, {9, 0.02, 7}, {4.6, 0.02, 7});
+  Room room(mesh, Uniform(0.2f, 0.05f), Options());
+  room.PlaceSource(0, kRoomSource);
+  room.PlaceListener(0, kRoomListener);
+  for (int update = 0; update < 12; ++update) {
+    room.Update(1);
+    EXPECT_EQ(room.Hear().Near(17.96e-3, 1e-4).size(), 1) << update;
+  }
+}
+
+TEST_P(PathsTest, ARoundPillarReflectsAsAConvexMirrorAndNotAsAWall) {
+  MeshData pillar;
+  for (int side = 0; side < 64; ++side) {
+    const double from = std::numbers::pi * side / 32,
+                 to = std::numbers::pi * ((side + 1) % 64) / 32;
+    AddWall(pillar, std::cos(from), std::sin(from), std::cos(to), std::sin(to), -20, 20);
+  }
+  Room room(pillar, Uniform(0, 0), Options({Quality::kHigh}));
+  // Head on from d = 4 m, a cylinder of radius r = 1 m gives 1 / (2 d)^2 times r / (r + d).
+  EXPECT_NEAR(Db(room.Settle({5, 0.1, 0}, {5, -0.1, 0}).Reflected()), Db(1 / 64.0 / 5), 2);
 }
 
 TEST_P(PathsTest, HardGroundGivesTwoPathsAndNoTail) {
@@ -99,6 +129,18 @@ TEST_P(PathsTest, ACliffGivesOneDistinctEcho) {
   // Off the cliff alone, and off the cliff and the ground.
   EXPECT_NEAR(Db(echo.energy[k1kHz]), Db((0.9 + 0.81) / (200 * 200 + 10 * 10)), 0.1);
   EXPECT_FALSE(heard.has_late);
+}
+
+TEST_P(PathsTest, TheEchoOfASmallFarWallHoldsOnceFound) {
+  MeshData mesh = Ground(200);
+  AddWall(mesh, 1, 100, 9, 100, 0, 6);
+  Room room(mesh, Uniform(0, 0), Options());
+  room.Settle({0, 1.5, 0}, {10, 1.5, 0});
+  room.Update();
+  for (int update = 0; update < 20; ++update) {
+    room.Update(1);
+    EXPECT_NEAR(Db(room.Hear().paths.back().energy[k1kHz]), Db(2 / 40100.0), 0.1) << update;
+  }
 }
 
 TEST_P(PathsTest, AnEchoOutranksTheRoughGroundNearby) {

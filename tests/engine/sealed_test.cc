@@ -71,9 +71,11 @@ TEST_P(SealedTest, AHutOnOpenGroundIsSilentOutsideAndRingsInside) {
 }
 
 TEST_P(SealedTest, OpenGroundCarriesNothingRoundALongScreen) {
-  MeshData mesh = Ground(60);
-  AddWall(mesh, 0, -60, 0, 60, -1, 2.5);
-  ExpectSilence(mesh, {{-3, 1.5, 0}, {-1, 1.5, 11}}, {{3, 1.5, 0}, {6, 1.5, 9}});
+  for (const auto& [x, height] : {std::pair(0.0, 2.5), {2.6, 0.8}, {0.7, 0.8}}) {
+    MeshData mesh = Ground(40);
+    AddWall(mesh, x, -40, x, 40, -1, height);
+    ExpectSilence(mesh, {{x - 3, 0.5, 0}, {x - 1, 0.5, 11}}, {{x + 3, 0.5, 0}, {x + 1, 0.5, 9}});
+  }
 }
 
 TEST_P(SealedTest, ASourceThatSlipsThroughAWallIsSilentAtOnce) {

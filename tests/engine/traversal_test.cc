@@ -73,6 +73,7 @@ TEST_F(TraversalTest, TheWideBvhFindsWhatEmbreeFindsAsInstancesMove) {
       const Hit expected = embree().Intersect(origin, direction, max_m);
       const Hit hit = bvh().Intersect(origin, direction, max_m);
       ASSERT_EQ(hit.material, expected.material);
+      ASSERT_EQ(hit.is_mirror, expected.is_mirror);
       ASSERT_NEAR(hit.distance_m, expected.distance_m, 2e-3);
       ASSERT_LT(Length(hit.normal - expected.normal), 1e-3);
       ASSERT_EQ(bvh().Occluded(origin, direction, max_m), expected.found());

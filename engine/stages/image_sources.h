@@ -1,0 +1,232 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/stages/endpoints.h"
+
+// Exact paths of one or two bounces off mirrors. A listener's ray that passes near the source names
+// the mirrors, and a ray aimed at the image source confirms the path.
+namespace earshot {
+
+struct Image {
+  // Mirrors a degree or two apart, such as a floor and a rug on it, give one reflection.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsLike(const Image& other, float within_m) const {
+    return bounces == other.bounces && Dot(turn, other.turn) > 0.985f &&
+           Dot(point - other.point, point - other.point) < Square(within_m);
+  }
+
+  Vec3 point;
+  // What the mirrors make of one fixed direction. It tells apart the images that crowd round a
+  // source in a corner, and is the same for a corner's two walls in either order.
+  Vec3 turn;
+  int bounces;
+};
+
+// The planes that a ray from the listener met, in order.
+struct Mirrors {
+  [[nodiscard]] EARSHOT_HOST_DEVICE Image ImageOf(Vec3 source) const {
+    Image image = {source, {0.48f, 0.6f, 0.64f}, count};
+    for (int i = kMaxExactBounces - 1; i >= 0; --i) {
+      if (i >= count) continue;
+      const auto [point, normal] = planes[i];
+      image.point = point + Mirror(image.point - point, normal);
+      image.turn = Mirror(image.turn, normal);
+    }
+    return image;
+  }
+
+  SurfacePoint planes[kMaxExactBounces];
+  int count;
+};
+
+// One pair's search.
+template <typename Tracer>
+class ImageSearch {
+ public:
+  EARSHOT_HOST_DEVICE ImageSearch(const Tracer& tracer, const Surface* surfaces,
+                                  const PairBatch& pairs, std::uint32_t item)
+      : tracer_(tracer),
+        surfaces_(surfaces),
+        listener_(pairs.listener(item).position),
+        source_(pairs.source(item)),
+        history_(pairs.history(item)),
+        sample_(pairs.samples[item]),
+        random_(pairs.RandomFor(item, kWarp + 1)) {
+    for (int i = 0; !sample_.is_fresh && i < history_.kept_count; ++i) {
+      if (BouncesOf(history_.kept[i].id) > 0) lost_ |= 1u << i;
+    }
+  }
+
+  // Adds the path off these mirrors to the sample, if there is one and it is not there yet.
+  EARSHOT_HOST_DEVICE void Confirm(const Mirrors& mirrors) {
+    const Image aim = mirrors.ImageOf(source_.position);
+    const float within_m = 0.02f + 0.04f * Length(aim.point - listener_);
+    if (sample_.exact_count == kMaxExactPaths || IsKnown(aim, within_m)) return;
+    Mirrors met = {.count = mirrors.count};
+    Bands energy = Splat(1);
+    Vec3 last_bounce;
+    if (!Follow(aim.point, met, energy, last_bounce) || MaxOf(energy) == 0) return;
+    const Image image = met.ImageOf(source_.position);
+    if (!image.IsLike(aim, within_m) || IsKnown(image, within_m) ||
+        !Sees(tracer_, last_bounce, source_.position)) {
+      return;
+    }
+    const float distance_m = Length(image.point - listener_);
+    sample_.exact[sample_.exact_count++] = {energy * Spreading(distance_m),
+                                            Normalized(image.point - listener_),
+                                            distance_m,
+                                            Length(met.planes[0].point - listener_),
+                                            IdFor(image, within_m),
+                                            PackedDirection(image.turn)};
+  }
+
+  // The rays may miss a narrow or far mirror. This aims one where each missing path last came from.
+  EARSHOT_HOST_DEVICE void SeekLostPaths() {
+    while (lost_ != 0) {
+      const std::uint32_t i = LowestSetBit(lost_);
+      Mirrors mirrors = {.count = BouncesOf(history_.kept[i].id)};
+      Bands energy = Splat(1);
+      Vec3 last_bounce;
+      if (Follow(history_.kept[i].first_bounce, mirrors, energy, last_bounce)) Confirm(mirrors);
+      lost_ &= ~(1u << i);
+    }
+  }
+
+ private:
+  // Takes a ray toward `target` off `mirrors.count` mirrors, and notes their planes.
+  EARSHOT_HOST_DEVICE bool Follow(Vec3 target, Mirrors& mirrors, Bands& energy,
+                                  Vec3& origin) const {
+    Vec3 direction = Normalized(target - listener_);
+    origin = listener_;
+    if (Dot(direction, direction) < 0.5f) return false;
+    for (int i = 0; i < mirrors.count; ++i) {
+      const Hit hit = tracer_.Intersect(origin, direction, kMaxPathMetres);
+      if (!hit.is_mirror) return false;
+      mirrors.planes[i] = {origin + direction * hit.distance_m, hit.normal};
+      energy = energy * surfaces_[hit.material].Specular();
+      origin = PointBefore(hit, origin, direction);
+      direction = Mirror(direction, hit.normal);
+    }
+    const auto [point, normal] = mirrors.planes[mirrors.count - 1];
+    return Dot(source_.position - point, normal) >= 0;
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsKnown(const Image& image, float within_m) const {
+    for (int i = 0; i < sample_.exact_count; ++i) {
+      const ExactPath& path = sample_.exact[i];
+      if (BouncesOf(path.id) == image.bounces &&
+          image.IsLike(
+              {listener_ + path.direction * path.distance_m, path.turn.Unpack(), image.bounces},
+              within_m)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // The id of the last update's path that this one carries on, or a new one.
+  EARSHOT_HOST_DEVICE std::uint32_t IdFor(const Image& image, float within_m) {
+    for (std::uint32_t left = lost_; left != 0; left &= left - 1) {
+      const std::uint32_t i = LowestSetBit(left);
+      const KeptPath& kept = history_.kept[i];
+      if (image.IsLike({kept.image, kept.turn.Unpack(), BouncesOf(kept.id)},
+                       within_m + source_.moved_m)) {
+        lost_ &= ~(1u << i);
+        return kept.id;
+      }
+    }
+    return static_cast<std::uint32_t>(image.bounces) << 24 | random_.Bits() >> 8;
+  }
+
+  const Tracer& tracer_;
+  const Surface* surfaces_;
+  Vec3 listener_;
+  const Endpoint& source_;
+  const History& history_;
+  Sample& sample_;
+  Random random_;
+  std::uint32_t lost_ = 0;  // A bit for each kept path that has not been found again.
+};
+
+template <typename Tracer>
+struct ImageSourceStage {
+  // Distinct mirrors to try, each named by a run of hits.
+  struct Candidates {
+    static constexpr int kRoom = 96;
+
+    EARSHOT_HOST_DEVICE void Add(const Image& image, std::uint32_t first_hit) {
+      const Vec3 cell = image.point * 11.3f + image.turn * 7.7f;
+      std::uint32_t key = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        key =
+            (key + static_cast<std::uint32_t>(static_cast<std::int32_t>(std::floor(cell[axis])))) *
+            kGoldenStep;
+      }
+      key = (key & ~3u) | static_cast<std::uint32_t>(image.bounces);
+      bool is_new = count < kRoom;
+      for (int i = 0; i < count; ++i) is_new &= keys[i] != key;
+      if (!is_new) return;
+      keys[count] = key;
+      first_hits[count++] = first_hit;
+    }
+
+    std::uint32_t keys[kRoom];  // A hash of the image, with its bounces in the lowest two bits.
+    std::uint32_t first_hits[kRoom];
+    int count = 0;
+  };
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Candidates candidates;
+    Find(item, candidates);
+    ImageSearch<Tracer> search(tracer, surfaces, pairs, item);
+    for (int i = 0; i < candidates.count; ++i) {
+      search.Confirm(
+          MirrorsFrom(candidates.first_hits[i], static_cast<int>(candidates.keys[i] & 3)));
+    }
+    search.SeekLostPaths();
+  }
+
+  EARSHOT_HOST_DEVICE void Find(std::uint32_t item, Candidates& candidates) const {
+    const std::uint32_t listener = pairs.ListenerOf(item);
+    const Vec3 source = pairs.source(item).position;
+    const std::uint32_t ray_count = rays.traced.rays.count;
+    const float spacing = std::sqrt(4 * kPi / static_cast<float>(ray_count));  // In radians.
+    const auto faces_source = [&](std::uint32_t i) {
+      return Dot(source - rays.traced.hits[i].point, rays.traced.hits[i].normal) >
+             -2 * SafeGap(source);
+    };
+
+    // Many rays end at their first hit. Where taps matter most, those name mirrors too.
+    const auto add_first_hit = [&](std::uint32_t ray) {
+      const std::uint32_t hit = rays.traced.starts[ray];
+      if (!rays.traced.hits[hit].is_mirror || !faces_source(hit)) return;
+      candidates.Add(MirrorsFrom(hit, 1).ImageOf(source), hit);
+    };
+    const std::uint32_t first_ray = listener * ray_count;
+    const std::uint32_t end_ray = pairs.samples[item].has_line_of_sight ? first_ray + ray_count : 0;
+    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, spacing, add_first_hit);
+
+    const auto add_leg = [&](std::uint32_t i) {
+      const LegDetail& leg = rays.details[i];
+      if (!rays.IsExact(leg) || !faces_source(leg.hit - 1) || !faces_source(leg.hit)) return;
+      const std::uint32_t first_hit = leg.hit - leg.bounces;
+      candidates.Add(MirrorsFrom(first_hit, leg.bounces).ImageOf(source), first_hit);
+    };
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, spacing,
+                          add_leg);
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Mirrors MirrorsFrom(std::uint32_t first_hit, int count) const {
+    const auto plane = [&](std::uint32_t i) {
+      return SurfacePoint{rays.points[i], rays.traced.hits[i].normal};
+    };
+    return {{plane(first_hit), plane(first_hit + count - 1)}, count};
+  }
+
+  Tracer tracer;
+  PairBatch pairs;
+  ListenerLegs rays;
+  const Surface* surfaces;
+};
+
+}  // namespace earshot
