@@ -47,6 +47,18 @@ struct Member {
     sum += part;
   }
 
+  // Copies this member's share of a large object.
+  template <typename T>
+  EARSHOT_HOST_DEVICE void Copy(T& to, const T& from) const {
+    struct alignas(16) Piece {
+      unsigned char bytes[16];
+    };
+    static_assert(alignof(T) >= alignof(Piece));
+    for (std::size_t i = index; i < sizeof(T) / sizeof(Piece); i += Size) {
+      reinterpret_cast<Piece*>(&to)[i] = reinterpret_cast<const Piece*>(&from)[i];
+    }
+  }
+
   std::uint32_t index = 0;
 };
 

@@ -97,8 +97,8 @@ class StagedPipeline final : public Pipeline {
     if (!has_same_pairs) {
       spare_histories_.Reset(listeners_.size() * sources_.size());
       spare_histories_.Swap(histories_);
-      device_.ForEach(histories_.size(),
-                      MoveHistoryStage{Pairs(0), spare_histories_.data(), old_source_count});
+      device_.ForEachInTeams(histories_.size(), Worker{},
+                             MoveHistoryStage{Pairs(0), spare_histories_.data(), old_source_count});
     }
 
     const std::uint32_t old_walkers = effort_.walkers;

@@ -218,11 +218,12 @@ struct PairBatch {
 
 // Carries histories over when listeners or sources have come or gone. One item for each new pair.
 struct MoveHistoryStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+  template <typename Worker>
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     const std::uint32_t listener = pairs.listener(item).previous;
     const std::uint32_t source = pairs.source(item).previous;
     if (listener == kNone || source == kNone) return;
-    pairs.history(item) = old_histories[listener * old_source_count + source];
+    worker.Copy(pairs.history(item), old_histories[listener * old_source_count + source]);
   }
 
   PairBatch pairs;
