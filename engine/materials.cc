@@ -33,7 +33,7 @@ absl::Status Validate(const std::string& label, const Material& material) {
 }  // namespace
 
 const std::map<std::string, Material>& BuiltInMaterials() {
-  static const std::map<std::string, Material> kMaterials = {
+  static const std::map<std::string, Material> materials = {
       // Absorption from M. Vorländer, Auralization (2008), as tabulated by pyroomacoustics. A band
       // that the table lacks repeats its neighbour.
       {"acoustic_tile", {{0.49f, 0.49f, 0.53f, 0.53f, 0.75f, 0.92f, 0.99f, 0.99f}, kSmooth}},
@@ -59,7 +59,7 @@ const std::map<std::string, Material>& BuiltInMaterials() {
       {"soil", {{0.10f, 0.15f, 0.25f, 0.40f, 0.50f, 0.60f, 0.60f, 0.60f}, kRough}},
       {"water", {{0.01f, 0.01f, 0.01f, 0.01f, 0.01f, 0.02f, 0.02f, 0.03f}, kSmooth}},
   };
-  return kMaterials;
+  return materials;
 }
 
 Material ResolveMaterial(const MaterialTable& table, const std::string& name) {

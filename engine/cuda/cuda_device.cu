@@ -107,11 +107,12 @@ void CudaDevice::Fill(void* data, unsigned char byte, std::size_t bytes) {
   CheckCuda(cudaMemsetAsync(data, byte, bytes, stream_));
 }
 
-const void* CudaDevice::Mirror::Read(CudaDevice& device, const void* data, std::size_t bytes) {
-  if (bytes > capacity_) {
+const void* CudaDevice::Mirror::Read(CudaDevice& device, const void* data, std::size_t bytes,
+                                     std::size_t capacity) {
+  if (capacity > capacity_) {
     Release();
-    CheckCuda(cudaMallocHost(&pinned_, 2 * bytes));
-    capacity_ = 2 * bytes;  // Pinning is slow enough to make an update late.
+    CheckCuda(cudaMallocHost(&pinned_, capacity));
+    capacity_ = capacity;
   }
   if (bytes > 0) device.Copy(pinned_, data, bytes);
   CheckCuda(cudaStreamSynchronize(device.stream_));
@@ -141,7 +142,8 @@ std::uint32_t CudaDevice::Scan(std::uint32_t* counts, std::size_t count) {
   };
   scan(nullptr);
   scan(Scratch(bytes));
-  return *static_cast<const std::uint32_t*>(total_.Read(*this, counts + count, sizeof(*counts)));
+  return *static_cast<const std::uint32_t*>(
+      total_.Read(*this, counts + count, sizeof(*counts), sizeof(*counts)));
 }
 
 void CudaDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,

@@ -50,7 +50,7 @@ class CudaDevice {
     Mirror& operator=(const Mirror&) = delete;
     ~Mirror() { Release(); }
 
-    const void* Read(CudaDevice& device, const void* data, std::size_t bytes);
+    const void* Read(CudaDevice& device, const void* data, std::size_t bytes, std::size_t capacity);
 
    private:
     void Release();

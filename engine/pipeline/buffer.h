@@ -61,7 +61,9 @@ class Buffer {
 
   // Waits for the device. The result is valid until the buffer is next used.
   std::span<const T> Read() {
-    return {static_cast<const T*>(mirror_.Read(*device_, data_, size_ * sizeof(T))), size_};
+    return {static_cast<const T*>(
+                mirror_.Read(*device_, data_, size_ * sizeof(T), capacity_ * sizeof(T))),
+            size_};
   }
 
   void Swap(Buffer& other) {

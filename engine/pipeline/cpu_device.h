@@ -24,7 +24,8 @@ class CpuDevice {
 
   // A buffer's contents as the host sees them.
   struct Mirror {
-    static const void* Read(CpuDevice& /*device*/, const void* data, std::size_t /*bytes*/) {
+    static const void* Read(CpuDevice& /*device*/, const void* data, std::size_t /*bytes*/,
+                            std::size_t /*capacity*/) {
       return data;
     }
   };

@@ -2,6 +2,8 @@
 
 #include <tbb/parallel_for.h>
 
+#include <bit>
+
 namespace earshot {
 
 void FillPackets(std::span<const SourceId> source_ids, std::span<const PairResult> results,
@@ -11,6 +13,7 @@ void FillPackets(std::span<const SourceId> source_ids, std::span<const PairResul
     const std::size_t first_pair = listener * source_ids.size();
     const auto starts = path_starts.subspan(first_pair, source_ids.size() + 1);
     Packet& packet = packets[listener];
+    packet.paths.reserve(std::bit_ceil(starts.back() - starts.front()));
     packet.paths.assign(paths.begin() + starts.front(), paths.begin() + starts.back());
     for (std::size_t i = 0; i < source_ids.size(); ++i) {
       const auto& [has_late, late] = results[first_pair + i];

@@ -219,6 +219,7 @@ class StagedPipeline final : public Pipeline {
         ExtractStage{pairs, air_.data(), settings_.max_taps, results_.Reset(pair_count),
                      path_starts_.Reset(pair_count + 1), spaced_paths_.Reset(pair_count * stride)});
     device_.BeginStage("packets");
+    paths_.Reset(spaced_paths_.size());  // Growing later would make that update late.
     Path* packed = paths_.Reset(device_.Scan(path_starts_.data(), pair_count));
     device_.ForEachInTeams(
         pair_count, Worker{},

@@ -22,7 +22,8 @@ struct GatherStage {
   template <typename Worker>
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     Sample& sample = pairs.samples[item];
-    const std::uint32_t* starts = visit_starts + item / pairs.source_count * (patch_count + 1);
+    const std::uint32_t* starts =
+        visit_starts + std::size_t{item / pairs.source_count} * (patch_count + 1);
     const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item)) + worker.index;
     const std::uint32_t end = sources.FirstHit(pairs.SourceOf(item) + 1);
     const auto visits_of = [&](std::uint32_t deposit) {
