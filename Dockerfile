@@ -2,10 +2,10 @@
 ARG CUDA_IMAGE=""
 
 # Without one, the folder is empty and CMake leaves the CUDA back end out.
-FROM ${CUDA_IMAGE:-docker.io/library/debian:13-slim} AS cuda
+FROM ${CUDA_IMAGE:-debian:13-slim} AS cuda
 RUN mkdir -p /usr/local/cuda
 
-FROM docker.io/library/debian:13-slim AS build
+FROM debian:13-slim AS build
 WORKDIR /src
 COPY scripts/packages.txt scripts/
 RUN apt-get update \
@@ -22,7 +22,7 @@ RUN cmake -B build -G Ninja -DEARSHOT_TESTS=OFF \
 RUN ldd build/earshot | awk '/=>/ { print $3 }' | xargs realpath | xargs dpkg -S \
     | cut -d: -f1 | sort -u >runtime-packages.txt
 
-FROM docker.io/library/debian:13-slim
+FROM debian:13-slim
 COPY --from=build /src/runtime-packages.txt /tmp/
 RUN apt-get update \
     && xargs apt-get install -y --no-install-recommends </tmp/runtime-packages.txt \

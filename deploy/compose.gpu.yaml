@@ -6,7 +6,7 @@ services:
     image: earshot-gpu
     build:
       args:
-        CUDA_IMAGE: docker.io/nvidia/cuda:13.0.0-devel-ubuntu24.04
+        CUDA_IMAGE: nvidia/cuda:13.0.0-devel-ubuntu24.04
     # Compose replaces a command whole, so this repeats the flags in compose.yaml.
     command:
       - serve

@@ -21,7 +21,7 @@ services:
     restart: unless-stopped
 
   prometheus:
-    image: docker.io/prom/prometheus:v2.53.0
+    image: prom/prometheus:v2.53.0
     ports:
       - 127.0.0.1:9090:9090
     volumes:
