@@ -103,20 +103,30 @@ class DecayFit {
 // stray echoes, which would swing the fit from one estimate to the next.
 class DecayRecord {
  public:
-  // The record lasts for 35 dB at the rate of the first 25, and at least 2.7 s.
+  // The record lasts for 35 dB at the rate of the first 15, and at least 2.7 s.
   EARSHOT_HOST_DEVICE DecayRecord(const Echogram& echogram, const Bands& total)
       : echogram_(echogram), end_(Echogram::BinOf(940)), total_(total) {
+    constexpr float kStretch = 35.0f / 15;
     Bands later = Splat(0);
-    for (int bin = Echogram::kBins - 1; 1.4f * Echogram::StartOf(bin) > Echogram::StartOf(end_);
+    for (int bin = Echogram::kBins - 1; kStretch * Echogram::StartOf(bin) > Echogram::StartOf(end_);
          --bin) {
       later += echogram.bins[bin];
-      if (MaxOf(later - total * 0.00316f) > 0)
-        end_ = Echogram::BinOf(1.4f * Echogram::StartOf(bin)) + 1;
+      if (MaxOf(later - total * 0.0316f) > 0) {
+        end_ = Echogram::BinOf(kStretch * Echogram::StartOf(bin)) + 1;
+      }
     }
     if (MaxOf(later - total * 1e-5f) <= 0) return;
-    const Bands beyond = total - echogram.Before(Echogram::StartOf(end_));
-    const Bands halfway = total - echogram.Before(Echogram::StartOf(end_) / 2);
-    total_ = total - AtLeast(beyond - halfway * (halfway / AtLeast(total, 1e-30f)), 0);
+
+    // The second and third quarters of the record start a geometric series, which is summed
+    // from the fifth on.
+    const float quarter_m = Echogram::StartOf(end_) / 4;
+    const Bands half = echogram.Before(2 * quarter_m);
+    const Bands second = half - echogram.Before(quarter_m);
+    const Bands third = echogram.Before(3 * quarter_m) - half;
+    const Bands ratio = Within(third / AtLeast(second, 1e-30f), 0, 0.999f);
+    const Bands assumed =
+        echogram.Before(4 * quarter_m) + third * ratio * ratio / (Splat(1) - ratio);
+    total_ = WhereLess(assumed, total, assumed, total);
   }
 
   // The detour in which the energy would fall by 60 dB, as DecayFit finds it. `zero_db` is the
