@@ -24,10 +24,10 @@ Effort EffortFor(Quality quality, double area_m2, std::size_t listeners, std::si
             .tail_share = 1};
   }
   const std::uint32_t scale = quality == Quality::kHigh ? 8 : 1;
-  const std::uint32_t rays = (IsVast(area_m2) ? 512 : 256) * scale;
+  const std::uint32_t rays = (IsVast(area_m2) ? 1024 : 256) * scale;
   return {.listener_rays = rays * Boost(listeners),
           .source_rays = rays * Boost(sources),
-          .walkers = 512 * scale * Boost(listeners),
+          .walkers = std::max(512 * scale, rays) * Boost(listeners),
           .matches = 512 * scale * Boost(listeners) * Boost(sources),
           .scatter_candidates = 32 * scale,
           .scatter_tests = 6 * scale,
