@@ -58,18 +58,22 @@ absl::Status Validate(const MeshData& data) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Mesh>> Mesh::Create(MeshData data) {
+absl::StatusOr<std::shared_ptr<const Mesh>> Mesh::Create(MeshData data, double metres_per_unit) {
   if (absl::Status status = Validate(data); !status.ok()) return status;
   try {
-    return std::shared_ptr<const Mesh>(new Mesh(std::move(data)));
+    return std::shared_ptr<const Mesh>(new Mesh(std::move(data), metres_per_unit));
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError("out of memory while building the mesh");
   }
 }
 
-Mesh::Mesh(MeshData data)
-    : triangle_count_(data.triangles.size()),
-      geometry_(std::make_unique<MeshGeometry>(std::move(data))) {}
+Mesh::Mesh(MeshData data, double metres_per_unit)
+    : triangle_count_(data.triangles.size()), metres_per_unit_(metres_per_unit) {
+  for (auto& vertex : data.vertices_m) {
+    for (float& coordinate : vertex) coordinate = static_cast<float>(coordinate * metres_per_unit);
+  }
+  geometry_ = std::make_unique<MeshGeometry>(std::move(data));
+}
 
 Mesh::~Mesh() = default;
 

@@ -21,19 +21,25 @@ class Mesh {
  public:
   // Builds on the calling thread's TBB arena. Fails with InvalidArgument, naming the first vertex
   // or triangle at fault, and with ResourceExhausted past the limits above. No triangles is valid.
-  static absl::StatusOr<std::shared_ptr<const Mesh>> Create(MeshData data);
+  // `metres_per_unit` is that of the worlds that will use it, and sets which detail is too small
+  // to keep.
+  static absl::StatusOr<std::shared_ptr<const Mesh>> Create(MeshData data,
+                                                            double metres_per_unit = 1);
 
   ~Mesh();
 
   [[nodiscard]] std::size_t triangle_count() const { return triangle_count_; }
 
-  // For the engine's back ends.
+  [[nodiscard]] double metres_per_unit() const { return metres_per_unit_; }
+
+  // For the engine's back ends. It is in metres.
   [[nodiscard]] const MeshGeometry& geometry() const { return *geometry_; }
 
  private:
-  explicit Mesh(MeshData data);
+  Mesh(MeshData data, double metres_per_unit);
 
   std::size_t triangle_count_;
+  double metres_per_unit_;
   std::unique_ptr<const MeshGeometry> geometry_;
 };
 

@@ -115,7 +115,7 @@ World::World(const WorldOptions& options) : state_(std::make_unique<State>()) {
 World::~World() = default;
 
 absl::Status World::SetInstance(InstanceId id, const std::shared_ptr<const Mesh>& mesh,
-                                const Transform& transform) {
+                                const Transform& transform, const InstanceTraits& /*traits*/) {
   if (mesh == nullptr)
     return absl::InvalidArgumentError(absl::StrCat("instance ", id, ": no mesh"));
   if (absl::Status status = Validate(id, transform); !status.ok()) return status;

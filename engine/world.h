@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -19,6 +20,9 @@ namespace earshot {
 inline constexpr std::size_t kMaxListeners = 256;
 inline constexpr std::size_t kMaxSources = 4096;
 inline constexpr std::size_t kMaxInstances = 65'536;
+inline constexpr std::size_t kMaxCapsules = 4096;
+inline constexpr std::size_t kMaxVolumes = 256;
+inline constexpr std::size_t kMaxDirectivities = 256;
 inline constexpr double kMaxPositionMetres = 1e7;
 
 struct WorldOptions {
@@ -26,6 +30,10 @@ struct WorldOptions {
   Backend backend = Backend::kEmbree;
   // What one world may allocate on a GPU. Going past it counts as a device fault.
   std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;
+  Space space;
+  // Spreads the filling of caches over updates, so that none is late. Otherwise an update waits for
+  // all that it needs, which takes a second or so on a new level.
+  bool spreads_fills = false;
 };
 
 // One match: geometry and poses in, a packet per listener out.
@@ -41,8 +49,14 @@ class World {
 
   // Each Set adds or replaces.
   absl::Status SetInstance(InstanceId id, const std::shared_ptr<const Mesh>& mesh,
-                           const Transform& transform = {});
+                           const Transform& transform = {}, const InstanceTraits& traits = {});
   absl::Status RemoveInstance(InstanceId id);
+  absl::Status SetCapsule(const Capsule& capsule);
+  absl::Status RemoveCapsule(CapsuleId id);
+  absl::Status SetVolume(const Volume& volume);
+  absl::Status RemoveVolume(VolumeId id);
+  // For sources to name. It may take the place of a built-in one.
+  absl::Status SetDirectivity(const std::string& name, const Directivity& directivity);
   absl::Status SetMaterials(MaterialTable materials);
   absl::Status SetAtmosphere(const Atmosphere& atmosphere);
   absl::Status SetSource(const Source& source);
@@ -50,10 +64,9 @@ class World {
   absl::Status SetListener(const Listener& listener);
   absl::Status RemoveListener(ListenerId id);
 
-  // Traces every pair, on the calling thread's TBB arena, and blocks until done. The first update
-  // after a change of geometry or materials also refills the visibility cache, which takes a second
-  // or so on a whole level. On the CPU, equal calls give equal bits at any thread count. Fails
-  // with ResourceExhausted if memory runs out; the world stays usable.
+  // Traces every pair, on the calling thread's TBB arena, and blocks until done. On the CPU, equal
+  // calls give equal bits at any thread count. Fails with ResourceExhausted if memory runs out; the
+  // world stays usable.
   absl::Status Update();
 
   // The last update's results, in order of listener id. Valid until the next Update().

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <span>
 #include <vector>
 
-// What one listener hears now, as plain types. Metres, seconds, right-handed, +Y up.
+// What one listener hears now, as plain types. Directions are in the world's own axes.
 //
 // Gains are energy ratios relative to the source at 1 m in free field: 10 log10 gives decibels and
 // the square root gives an amplitude. They do not include the source's own level.
@@ -18,6 +21,9 @@ inline constexpr std::array<int, kBandCount> kBandCentresHz = {63,   125,  250, 
 
 // The most reflected paths that a pair can be asked to carry.
 inline constexpr int kMaxTaps = 32;
+inline constexpr int kMaxDiffractedPaths = 6;
+// With the direct or transmitted one.
+inline constexpr int kMaxPathsPerSource = 1 + kMaxDiffractedPaths + kMaxTaps;
 inline constexpr float kMinDecaySeconds = 0.05f;
 inline constexpr float kMaxDecaySeconds = 30.0f;
 
@@ -31,7 +37,7 @@ enum class PathKind : std::uint8_t { kDirect, kTransmitted, kDiffracted, kReflec
 
 struct Path {
   // Unique within a pair, and the same from packet to packet while the path lasts, so a renderer
-  // can glide its delay. The direct path's id is 0.
+  // can glide its delay. The straight path, direct or transmitted, has the id 0.
   std::uint32_t id = 0;
   PathKind kind = PathKind::kDirect;
   float delay_s = 0;      // From emission to arrival.
@@ -45,6 +51,25 @@ struct LateReverb {
   BandValues energy{};    // Of the whole tail.
   BandValues decay_s{};   // Time to fall by 60 dB, from kMinDecaySeconds to kMaxDecaySeconds.
   Direction direction{};  // Energy-weighted mean: length 1 from one point, 0 from all round.
+  // Where rooms are coupled, this part of `energy` decays more slowly than the rest, from the same
+  // onset. Its time has the range of `decay_s`, or is 0 in a band with no such part.
+  BandValues slow_energy{};
+  BandValues slow_decay_s{};
+
+  // The full width of the even cone of sound that has this mean direction: 0 to 360.
+  [[nodiscard]] float SpreadDegrees() const {
+    const float length = std::min(std::hypot(direction[0], direction[1], direction[2]), 1.0f);
+    return std::acos(2 * length - 1) * 360 / std::numbers::pi_v<float>;
+  }
+};
+
+// How a listener stands to the sky, for wind and rain.
+struct OpenAir {
+  // The share of the sky in plain view: 1 on open ground, 0 with none.
+  float openness = 0;
+  // The mean direction from which sound from the open air arrives, round corners too. Length 1
+  // from one point; 0 from all round, or if none arrives.
+  Direction direction{};
 };
 
 struct HeardSource {
@@ -61,6 +86,7 @@ struct Packet {
   std::uint64_t update = 0;          // Counts the world's updates from 1.
   std::vector<HeardSource> sources;  // In order of id.
   std::vector<Path> paths;           // Each source's run is in order of delay.
+  OpenAir open_air;
 
   [[nodiscard]] std::span<const Path> PathsOf(const HeardSource& source) const {
     return std::span(paths).subspan(source.first_path, source.path_count);
