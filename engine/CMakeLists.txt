@@ -2,6 +2,7 @@ find_package(embree CONFIG REQUIRED)
 
 add_library(earshot_engine STATIC
   backend.cc
+  directivity.cc
   geometry/embree.cc
   geometry/embree_scene.cc
   geometry/layout.cc

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "engine/geometry/mesh_geometry.h"
+#include "engine/validate.h"
 
 namespace earshot {
 namespace {
@@ -16,18 +17,20 @@ absl::Status CheckCount(const char* what, std::size_t count, std::size_t limit) 
       absl::StrCat("the mesh has ", count, " ", what, "; the limit is ", limit));
 }
 
-absl::Status Validate(const MeshData& data) {
+absl::Status Validate(const MeshData& data, double metres_per_unit) {
+  if (absl::Status unit = ValidateUnit(metres_per_unit); !unit.ok()) return unit;
   absl::Status sizes = CheckCount("triangles", data.triangles.size(), kMaxMeshTriangles);
   sizes.Update(CheckCount("vertices", data.vertices_m.size(), kMaxMeshVertices));
   sizes.Update(CheckCount("materials", data.material_names.size(), kMaxMaterials));
   if (!sizes.ok()) return sizes;
 
+  const double limit = kMaxVertexMetres / metres_per_unit;
   for (std::size_t i = 0; i < data.vertices_m.size(); ++i) {
     for (const float coordinate : data.vertices_m[i]) {
-      if (!(std::fabs(coordinate) <= kMaxVertexMetres)) {
+      if (!(std::fabs(coordinate) <= limit)) {
         return absl::InvalidArgumentError(
             absl::StrCat("vertex ", i, " has the coordinate ", coordinate,
-                         "; it must be finite and within ", kMaxVertexMetres, " m of the origin"));
+                         "; it must be finite and within ", limit, " of the origin"));
       }
     }
   }
@@ -59,7 +62,7 @@ absl::Status Validate(const MeshData& data) {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const Mesh>> Mesh::Create(MeshData data, double metres_per_unit) {
-  if (absl::Status status = Validate(data); !status.ok()) return status;
+  if (absl::Status status = Validate(data, metres_per_unit); !status.ok()) return status;
   try {
     return std::shared_ptr<const Mesh>(new Mesh(std::move(data), metres_per_unit));
   } catch (const std::bad_alloc&) {

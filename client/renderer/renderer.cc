@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
+#include "base/check_range.h"
 #include "base/flush_denormals.h"
 #include "client/renderer/binaural_decoder.h"
 #include "client/renderer/hrtf.h"
@@ -15,12 +15,6 @@
 namespace earshot {
 namespace render {
 namespace {
-
-absl::Status CheckRange(const char* name, double value, double low, double high) {
-  if (value >= low && value <= high) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat(name, " is ", value, ", but must be from ", low, " to ", high));
-}
 
 absl::Status Check(const RendererOptions& options) {
   constexpr double kMaxStoredFrames = 1 << 30;  // 8 GiB of delay lines.
