@@ -2,34 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <numbers>
 #include <utility>
 
 #include "cli/import/scene_file.h"
+#include "packet/mesh_builder.h"
 
 namespace earshot {
 namespace {
 
-using Corner = std::array<float, 3>;
-
-void AddQuad(MeshData& mesh, const Corner& a, const Corner& b, const Corner& c, const Corner& d) {
-  const auto first = static_cast<std::uint32_t>(mesh.vertices_m.size());
-  mesh.vertices_m.insert(mesh.vertices_m.end(), {a, b, c, d});
-  mesh.triangles.insert(mesh.triangles.end(),
-                        {{first, first + 1, first + 2}, {first, first + 2, first + 3}});
-}
-
-void AddWall(MeshData& mesh, float x0, float z0, float x1, float z1, float low = 0) {
-  AddQuad(mesh, {x0, low, z0}, {x1, low, z1}, {x1, 4, z1}, {x0, 4, z0});
-}
+constexpr double kHeightMetres = 4;
 
 // `door` is how far along the wall a 2 m doorway starts, as a share of its length.
 void AddWallWithDoor(MeshData& mesh, float x, float z, float dx, float dz, float door) {
   const float shares[] = {0, door, door + 0.2f, 1};
   for (int i = 0; i < 3; ++i) {
     AddWall(mesh, x + dx * shares[i], z + dz * shares[i], x + dx * shares[i + 1],
-            z + dz * shares[i + 1], i == 1 ? 2.5f : 0);
+            z + dz * shares[i + 1], i == 1 ? 2.5 : 0, kHeightMetres);
   }
 }
 
@@ -40,7 +29,7 @@ void AddPillar(MeshData& mesh, float x, float z) {
     const float to =
         2 * std::numbers::pi_v<float> * static_cast<float>((side + 1) % kSides) / kSides;
     AddWall(mesh, x + 0.5f * std::cos(from), z + 0.5f * std::sin(from), x + 0.5f * std::cos(to),
-            z + 0.5f * std::sin(to));
+            z + 0.5f * std::sin(to), 0, kHeightMetres);
   }
 }
 
@@ -74,8 +63,8 @@ Level BuildTown() {
     for (int column = 0; column < 8; ++column) {
       const auto x = static_cast<float>(10 * column), z = static_cast<float>(10 * row);
       const bool is_yard = (3 * row + column) % 5 == 0;
-      for (const float y : {0.0f, is_yard ? -1.0f : 4.0f}) {
-        AddQuad(town.mesh, {x, y, z}, {x + 10, y, z}, {x + 10, y, z + 10}, {x, y, z + 10});
+      for (const double y : {0.0, is_yard ? -1.0 : kHeightMetres}) {
+        AddFloor(town.mesh, x, z, x + 10, z + 10, y);
       }
       AddWallWithDoor(town.mesh, x, z, 10, 0,
                       0.1f * static_cast<float>(1 + (row + 2 * column) % 7));
@@ -86,8 +75,8 @@ Level BuildTown() {
       town.tracks.listeners.push_back(Circle(x + 5, 1.7, z + 5, 4));
     }
   }
-  AddWall(town.mesh, 80, 0, 80, 80);
-  AddWall(town.mesh, 0, 80, 80, 80);
+  AddWall(town.mesh, 80, 0, 80, 80, 0, kHeightMetres);
+  AddWall(town.mesh, 0, 80, 80, 80, 0, kHeightMetres);
   return town;
 }
 

@@ -1,7 +1,6 @@
 #include "cli/demo/level.h"
 
-#include <algorithm>
-#include <cstdint>
+#include "packet/mesh_builder.h"
 
 namespace earshot::demo {
 namespace {
@@ -9,44 +8,27 @@ namespace {
 constexpr float kDoorWidthMetres = 1.4f;
 constexpr float kDoorHeightMetres = 2.1f;
 
-using Point = std::array<float, 3>;
-
-// `a` and `b` are opposite corners, and agree on one axis.
-void AddRectangle(MeshData& mesh, const Point& a, const Point& b, const char* material) {
-  const int axis = a[0] == b[0] ? 1 : 0;  // One that the rectangle extends along.
-  Point beside_a = a;
-  Point beside_b = b;
-  std::swap(beside_a[axis], beside_b[axis]);
-  const auto first = static_cast<std::uint32_t>(mesh.vertices_m.size());
-  mesh.vertices_m.insert(mesh.vertices_m.end(), {a, beside_a, b, beside_b});
-  mesh.triangles.push_back({first, first + 1, first + 2});
-  mesh.triangles.push_back({first, first + 2, first + 3});
-
-  auto& names = mesh.material_names;
-  const std::size_t index = std::ranges::find(names, material) - names.begin();
-  if (index == names.size()) names.emplace_back(material);
-  mesh.triangle_materials.resize(mesh.triangles.size(), index);
-}
-
 // The floor, the ceiling and the side walls.
 void AddTube(MeshData& mesh, const Space& space) {
   const float x = space.width_m / 2;
-  const float y = space.height_m;
-  const float near = space.near_z_m;
-  const float far = space.far_z_m;
-  AddRectangle(mesh, {-x, 0, near}, {x, 0, far}, space.floor);
-  AddRectangle(mesh, {-x, 0, near}, {-x, y, far}, space.left_wall);
-  AddRectangle(mesh, {x, 0, near}, {x, y, far}, space.other_walls);
-  if (space.ceiling != nullptr) AddRectangle(mesh, {-x, y, near}, {x, y, far}, space.ceiling);
+  AddFloor(mesh, -x, space.near_z_m, x, space.far_z_m, 0);
+  Paint(mesh, space.floor);
+  AddWall(mesh, -x, space.near_z_m, -x, space.far_z_m, 0, space.height_m);
+  Paint(mesh, space.left_wall);
+  AddWall(mesh, x, space.near_z_m, x, space.far_z_m, 0, space.height_m);
+  Paint(mesh, space.other_walls);
+  if (space.ceiling == nullptr) return;
+  AddFloor(mesh, -x, space.near_z_m, x, space.far_z_m, space.height_m);
+  Paint(mesh, space.ceiling);
 }
 
 void AddEndWall(MeshData& mesh, const Space& space, float z, bool has_door) {
   const float x = space.width_m / 2;
-  const float y = space.height_m;
   const float jamb = has_door ? kDoorWidthMetres / 2 : 0;
-  AddRectangle(mesh, {-x, 0, z}, {-jamb, y, z}, space.other_walls);
-  AddRectangle(mesh, {jamb, 0, z}, {x, y, z}, space.other_walls);
-  if (has_door) AddRectangle(mesh, {-jamb, kDoorHeightMetres, z}, {jamb, y, z}, space.other_walls);
+  AddWall(mesh, -x, z, -jamb, z, 0, space.height_m);
+  AddWall(mesh, jamb, z, x, z, 0, space.height_m);
+  if (has_door) AddWall(mesh, -jamb, z, jamb, z, kDoorHeightMetres, space.height_m);
+  Paint(mesh, space.other_walls);
 }
 
 }  // namespace

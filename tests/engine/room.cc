@@ -6,29 +6,6 @@
 
 namespace earshot {
 
-void AddQuad(MeshData& mesh, const Position& a, const Position& b, const Position& c,
-             const Position& d) {
-  const auto first = static_cast<std::uint32_t>(mesh.vertices_m.size());
-  for (const auto& [x, y, z] : {a, b, c, d}) {
-    mesh.vertices_m.push_back(
-        {static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)});
-  }
-  mesh.triangles.push_back({first, first + 1, first + 2});
-  mesh.triangles.push_back({first, first + 2, first + 3});
-}
-
-void AddWall(MeshData& mesh, double x0, double z0, double x1, double z1, double low, double high) {
-  AddQuad(mesh, {x0, low, z0}, {x1, low, z1}, {x1, high, z1}, {x0, high, z0});
-}
-
-void AddBox(MeshData& mesh, const Position& low, const Position& high) {
-  const auto [x0, y0, z0] = low;
-  const auto [x1, y1, z1] = high;
-  for (const double y : {y0, y1}) AddQuad(mesh, {x0, y, z0}, {x1, y, z0}, {x1, y, z1}, {x0, y, z1});
-  for (const double x : {x0, x1}) AddWall(mesh, x, z0, x, z1, y0, y1);
-  for (const double z : {z0, z1}) AddWall(mesh, x0, z, x1, z, y0, y1);
-}
-
 MeshData BoxMesh(const Position& size) {
   MeshData mesh;
   AddBox(mesh, {0, 0, 0}, size);

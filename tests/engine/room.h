@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/world.h"
+#include "packet/mesh_builder.h"
 
 namespace earshot {
 
@@ -19,11 +20,6 @@ inline constexpr Position kRoomSize = {10, 4, 8};
 inline constexpr Position kRoomSource = {2, 1.5, 3};
 inline constexpr Position kRoomListener = {7, 1.5, 5};
 
-void AddQuad(MeshData& mesh, const Position& a, const Position& b, const Position& c,
-             const Position& d);
-// An upright wall from (x0, z0) to (x1, z1).
-void AddWall(MeshData& mesh, double x0, double z0, double x1, double z1, double low, double high);
-void AddBox(MeshData& mesh, const Position& low, const Position& high);
 MeshData BoxMesh(const Position& size);
 MeshData Ground(double half_width);
 // Two rooms of kRoomSize in a row along x, with a 1 x 2 m doorway between them.
