@@ -26,10 +26,13 @@ std::vector<Position> LoadPoints(const std::string& path, std::size_t limit) {
 }
 
 std::optional<Material> MaterialFromFlags(const JobOptions& options) {
-  if (!options.absorption && !options.scattering) return std::nullopt;
+  if (!options.absorption && !options.scattering && !options.transmission_loss_db) {
+    return std::nullopt;
+  }
   Material material = BuiltInMaterials().at("default");
   if (options.absorption) material.absorption.fill(*options.absorption);
   if (options.scattering) material.scattering.fill(*options.scattering);
+  material.transmission_loss_db.fill(options.transmission_loss_db.value_or(kOpaqueDb));
   return material;
 }
 
@@ -43,7 +46,8 @@ const MaterialRow* FindRow(const std::vector<MaterialRow>& rows, const std::stri
   return row == rows.end() ? nullptr : &*row;
 }
 
-// What a row leaves out stays as it would be without the row.
+// Absorption or scattering that a row leaves out stays as it would be without the row. A row with
+// no transmission loss is opaque.
 void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>& scene_names,
                         MaterialTable& table) {
   const MaterialsFile file = OrThrow(ReadMaterials(path));
@@ -55,6 +59,9 @@ void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>&
     const Material base = ResolveMaterial(table, name);
     table.named[name] = {.absorption = row->absorption.value_or(base.absorption),
                          .scattering = row->scattering.value_or(base.scattering)};
+    if (row->transmission_loss_db) {
+      table.named[name].transmission_loss_db = *row->transmission_loss_db;
+    }
   }
   for (const std::string& column : file.ignored_columns) {
     Warn(absl::StrFormat("%s: column \"%s\" is ignored", path, column));

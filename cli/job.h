@@ -21,6 +21,7 @@ struct JobOptions {
   std::string materials_path;
   std::optional<float> absorption;
   std::optional<float> scattering;
+  std::optional<float> transmission_loss_db;
   Atmosphere atmosphere;
   TraceSettings trace;
   int updates = 10;

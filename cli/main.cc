@@ -23,8 +23,8 @@ namespace {
 constexpr int kUsageError = 2;
 
 // Unlike CLI::Range, refuses NaN.
-CLI::Validator Between(int low, int high) {
-  const std::string range = absl::StrFormat("%d to %d", low, high);
+CLI::Validator Between(double low, double high) {
+  const std::string range = absl::StrFormat("%.10g to %.10g", low, high);
   const auto check = [=](const std::string& text) {
     double value = 0;
     const bool valid = absl::SimpleAtod(text, &value) && value >= low && value <= high;
@@ -47,16 +47,17 @@ void AddSceneFlags(CLI::App& command, JobOptions& job) {
       ->required();
   AddFile(command, "--listeners", job.listeners_path, "The same, for listeners")->required();
   AddFile(command, "--tracks", job.tracks_path, "Where the points are in earlier updates");
-  AddFile(command, "--materials", job.materials_path, "CSV: name, a63 ... a8000, s63 ... s8000");
+  AddFile(command, "--materials", job.materials_path,
+          "CSV: name, a63 ... a8000, s63 ... s8000, tl63 ... tl8000");
   command.add_option("--absorption", job.absorption, "Of all surfaces not in --materials")
       ->check(Between(0, 1));
   command.add_option("--scattering", job.scattering, "Of all surfaces not in --materials")
       ->check(Between(0, 1));
-  command.add_option("--transmission-loss", "Not supported: every surface is opaque")
+  command
+      .add_option("--transmission-loss", job.transmission_loss_db,
+                  "Of each whole wall not in --materials")
       ->type_name("DB")
-      ->check([](const std::string&) {
-        return "transmission through walls is not supported; every surface is opaque";
-      });
+      ->check(Between(0, kOpaqueDb));
   command.add_flag_callback(
       "--no-air", [&job] { job.atmosphere.absorbs = false; }, "Turn off air absorption");
   command.add_option("--temperature", job.atmosphere.temperature_c, "Of the air, in Celsius")

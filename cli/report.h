@@ -26,10 +26,12 @@ struct PairResult {
   [[nodiscard]] bool audible() const { return metrics != nullptr; }
 };
 
-// Every band of every path, as docs/cli.md describes.
-void WriteJson(std::span<const PairResult> pairs, std::ostream& out);
+// Every band of every path, as docs/cli.md describes. `packets` give each listener's open air.
+void WriteJson(std::span<const PairResult> pairs, std::span<const Packet> packets,
+               std::ostream& out);
 
-// A line for each pair, at 1 kHz.
-void WriteTable(const Job& job, std::span<const PairResult> pairs, std::ostream& out);
+// A line for each pair, at 1 kHz, and one for each listener.
+void WriteTable(const Job& job, std::span<const PairResult> pairs, std::span<const Packet> packets,
+                std::ostream& out);
 
 }  // namespace earshot

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <string>
@@ -58,6 +59,12 @@ void AppendLate(std::string* json, const LateReverb* late) {
   AppendArray(json, R"(,"level_db":)", InDecibels(late->energy));
   AppendArray(json, R"(,"decay_s":)", late->decay_s);
   AppendArray(json, R"(,"direction":)", late->direction);
+  json->append(R"(,"spread_deg":)");
+  AppendNumber(json, late->SpreadDegrees());
+  AppendArray(json, R"(,"slow_level_db":)", InDecibels(late->slow_energy));
+  BandValues slow_decay_s = late->slow_decay_s;
+  std::ranges::replace(slow_decay_s, 0.0f, NAN);
+  AppendArray(json, R"(,"slow_decay_s":)", slow_decay_s);
   json->push_back('}');
 }
 
@@ -87,17 +94,36 @@ void AppendPair(std::string* json, const PairResult& pair) {
   json->push_back('}');
 }
 
-}  // namespace
+void AppendListener(std::string* json, const Packet& packet) {
+  absl::StrAppend(json, R"({"listener":)", packet.listener, R"(,"open_air":{"openness":)");
+  AppendNumber(json, packet.open_air.openness);
+  AppendArray(json, R"(,"direction":)", packet.open_air.direction);
+  json->append("}}");
+}
 
-void WriteJson(std::span<const PairResult> pairs, std::ostream& out) {
-  out << R"({"bands_hz":[)" << absl::StrJoin(kBandCentresHz, ",") << R"(],"pairs":[)";
+// An array with a line for each item.
+template <typename Item>
+void WriteList(std::span<const Item> items, void (*append)(std::string*, const Item&),
+               std::ostream& out) {
+  out << '[';
   std::string line;
-  for (const PairResult& pair : pairs) {
-    line = &pair == pairs.data() ? "\n" : ",\n";
-    AppendPair(&line, pair);
+  for (const Item& item : items) {
+    line = &item == items.data() ? "\n" : ",\n";
+    append(&line, item);
     out << line;
   }
-  out << "\n]}\n";
+  out << "\n]";
+}
+
+}  // namespace
+
+void WriteJson(std::span<const PairResult> pairs, std::span<const Packet> packets,
+               std::ostream& out) {
+  out << R"({"bands_hz":[)" << absl::StrJoin(kBandCentresHz, ",") << R"(],"pairs":)";
+  WriteList(pairs, AppendPair, out);
+  out << R"(,"listeners":)";
+  WriteList(packets, AppendListener, out);
+  out << "}\n";
 }
 
 }  // namespace earshot

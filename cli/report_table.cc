@@ -1,5 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "cli/report.h"
@@ -19,42 +23,92 @@ std::string Describe(const MeshData& mesh) {
                          extent(1), extent(2));
 }
 
-std::string Cell(double value, int decimals) {
-  return std::isfinite(value) ? absl::StrFormat("%10.*f", decimals, value)
-                              : absl::StrFormat("%10s", "-");
+struct Column {
+  std::string_view title;
+  const char* unit;
+  int decimals;
+
+  [[nodiscard]] int width() const { return std::max(static_cast<int>(title.size()), 6) + 1; }
+};
+
+constexpr auto kPairColumns = std::to_array<Column>({{"listener", "", 0},
+                                                     {"source", "", 0},
+                                                     {"distance", "m", 2},
+                                                     {"arrival", "ms", 1},
+                                                     {"total", "dB", 1},
+                                                     {"direct", "dB", 1},
+                                                     {"transmitted", "dB", 1},
+                                                     {"diffracted", "dB", 1},
+                                                     {"early", "dB", 1},
+                                                     {"late", "dB", 1},
+                                                     {"T30", "s", 2},
+                                                     {"C80", "dB", 1},
+                                                     {"spread", "deg", 0},
+                                                     {"slow", "dB", 1},
+                                                     {"slow", "s", 2}});
+constexpr auto kListenerColumns = std::to_array<Column>(
+    {{"listener", "", 0}, {"openness", "", 2}, {"open air", "x", 2}, {"", "y", 2}, {"", "z", 2}});
+
+void WriteHeading(std::span<const Column> columns, std::ostream& out) {
+  std::string titles;
+  std::string units;
+  for (const Column& column : columns) {
+    absl::StrAppendFormat(&titles, "%*s", column.width(), std::string(column.title));
+    absl::StrAppendFormat(&units, "%*s", column.width(), column.unit);
+  }
+  out << "\n" << titles << "\n" << units << "\n";
 }
 
-std::string Hearing(const PairResult& pair) {
-  if (!pair.audible()) return " inaudible";
-  float direct = 0;
-  float early = 0;
-  for (const Path& path : pair.paths) {
-    (path.kind == PathKind::kDirect ? direct : early) += path.energy[kBand1kHz];
+// There may be fewer values than columns.
+std::string Row(std::span<const Column> columns, std::span<const double> values) {
+  std::string row;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string cell =
+        std::isfinite(values[i]) ? absl::StrFormat("%.*f", columns[i].decimals, values[i]) : "-";
+    absl::StrAppendFormat(&row, " %*s", columns[i].width() - 1, cell);
   }
-  const float late = pair.late != nullptr ? pair.late->energy[kBand1kHz] : 0;
-  const float arrival_s = !pair.paths.empty()    ? pair.paths.front().delay_s
-                          : pair.late != nullptr ? pair.late->onset_s
-                                                 : NAN;
-  return Cell(1000 * arrival_s, 1) + Cell(Decibels(direct + early + late), 1) +
-         Cell(Decibels(direct), 1) + Cell(Decibels(early), 1) + Cell(Decibels(late), 1) +
-         Cell(pair.metrics->t30_s[kBand1kHz], 2) + Cell(pair.metrics->c80_db[kBand1kHz], 1);
+  return row;
+}
+
+// The columns after the distance, for an audible pair.
+void AppendHearing(const PairResult& pair, std::vector<double>& values) {
+  std::array<float, 4> by_kind{};
+  for (const Path& path : pair.paths) {
+    by_kind.at(static_cast<std::size_t>(path.kind)) += path.energy[kBand1kHz];
+  }
+  const LateReverb late = pair.late != nullptr ? *pair.late : LateReverb{.onset_s = NAN};
+  const float late_energy = late.energy[kBand1kHz];
+  const float slow_energy = late.slow_energy[kBand1kHz];
+  values.push_back(1000 * (pair.paths.empty() ? late.onset_s : pair.paths.front().delay_s));
+  values.push_back(Decibels(std::accumulate(by_kind.begin(), by_kind.end(), late_energy)));
+  for (const float energy : by_kind) values.push_back(Decibels(energy));
+  values.insert(values.end(),
+                {Decibels(late_energy), pair.metrics->t30_s[kBand1kHz],
+                 pair.metrics->c80_db[kBand1kHz], pair.late != nullptr ? late.SpreadDegrees() : NAN,
+                 Decibels(slow_energy), slow_energy > 0 ? late.slow_decay_s[kBand1kHz] : NAN});
 }
 
 }  // namespace
 
-void WriteTable(const Job& job, std::span<const PairResult> pairs, std::ostream& out) {
+void WriteTable(const Job& job, std::span<const PairResult> pairs, std::span<const Packet> packets,
+                std::ostream& out) {
   out << job.options.scene_path << ": " << Describe(job.mesh) << "\n"
-      << "At 1 kHz, in dB relative to the source at 1 m. Use --json for every band and path.\n\n"
-      << "listener  source  distance   arrival     total    direct     early      late       T30"
-         "       C80\n"
-      << "                         m        ms        dB        dB        dB        dB         s"
-         "        dB\n";
+      << "At 1 kHz, in dB relative to the source at 1 m. Use --json for every band and path.\n";
+  WriteHeading(kPairColumns, out);
   for (const PairResult& pair : pairs) {
     const Position& from = job.tracks.sources[pair.source].back();
     const Position& to = job.tracks.listeners[pair.listener].back();
-    out << absl::StrFormat("%8d%8d", pair.listener, pair.source)
-        << Cell(std::hypot(from[0] - to[0], from[1] - to[1], from[2] - to[2]), 2) << Hearing(pair)
-        << "\n";
+    std::vector values = {static_cast<double>(pair.listener), static_cast<double>(pair.source),
+                          std::hypot(from[0] - to[0], from[1] - to[1], from[2] - to[2])};
+    if (pair.audible()) AppendHearing(pair, values);
+    out << Row(kPairColumns, values) << (pair.audible() ? "\n" : " inaudible\n");
+  }
+  WriteHeading(kListenerColumns, out);
+  for (const Packet& packet : packets) {
+    const auto [x, y, z] = packet.open_air.direction;
+    const std::array<double, 5> values = {static_cast<double>(packet.listener),
+                                          packet.open_air.openness, x, y, z};
+    out << Row(kListenerColumns, values) << "\n";
   }
 }
 

@@ -51,9 +51,9 @@ void Simulate(const SimulateOptions& options) {
   const MatchMetrics metrics = MeasureAll(*simulation);
   const auto pairs = ListPairs(simulation->packets(), metrics, job.tracks.sources.size());
   if (options.json) {
-    WriteJson(pairs, std::cout);
+    WriteJson(pairs, simulation->packets(), std::cout);
   } else {
-    WriteTable(job, pairs, std::cout);
+    WriteTable(job, pairs, simulation->packets(), std::cout);
   }
 }
 

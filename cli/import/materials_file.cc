@@ -86,28 +86,25 @@ absl::StatusOr<MaterialRow> ReadRow(const std::filesystem::path& path, const Tab
   };
   if (is_empty(layout.name)) return LineError(path, row.line, "the name is missing");
 
-  std::map<int, float> absorption;
-  std::map<int, float> scattering;
+  std::map<std::string, std::map<int, float>> given;  // By quantity, then by band.
   for (const BandColumn& column : layout.bands) {
     if (is_empty(column.index)) continue;
     const std::string where = "column " + header.cells[column.index];
-    if (column.quantity == "tl") {
-      return LineError(path, row.line,
-                       where + ": transmission through walls is not supported; leave it empty");
-    }
     const auto value = NumberIn(path, row, column.index, where);
     if (!value.ok()) return value.status();
-    if (*value < 0 || *value > 1) {
-      return LineError(path, row.line,
-                       absl::StrCat(where, ": ", row.cells[column.index], " is outside 0 to 1"));
+    const bool is_loss = column.quantity == "tl";
+    if (*value < 0 || (!is_loss && *value > 1)) {
+      return LineError(
+          path, row.line,
+          absl::StrCat(where, ": ", row.cells[column.index],
+                       is_loss ? " is negative; a loss is 0 dB or more" : " is outside 0 to 1"));
     }
-    (column.quantity == "a" ? absorption : scattering)[column.band] = static_cast<float>(*value);
+    given[column.quantity][column.band] = static_cast<float>(*value);
   }
   const std::string& name = row.cells[layout.name];
-  if (absorption.empty() && scattering.empty()) {
-    return LineError(path, row.line, Quoted(name) + " has no value in any band");
-  }
-  return MaterialRow{row.line, name, FillBands(absorption), FillBands(scattering)};
+  if (given.empty()) return LineError(path, row.line, Quoted(name) + " has no value in any band");
+  return MaterialRow{row.line, name, FillBands(given["a"]), FillBands(given["s"]),
+                     FillBands(given["tl"])};
 }
 
 }  // namespace

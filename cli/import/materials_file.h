@@ -17,6 +17,7 @@ struct MaterialRow {
   std::string name;
   std::optional<BandValues> absorption;
   std::optional<BandValues> scattering;
+  std::optional<BandValues> transmission_loss_db;
 };
 
 struct MaterialsFile {
@@ -24,8 +25,8 @@ struct MaterialsFile {
   std::vector<std::string> ignored_columns;
 };
 
-// Reads a table with the columns `name`, `a63` to `a8000` and `s63` to `s8000`; see docs/cli.md.
-// Errors name the file, the line, the column and the cause.
+// Reads a table with the columns `name`, `a63` to `a8000`, `s63` to `s8000` and `tl63` to `tl8000`;
+// see docs/cli.md. Errors name the file, the line, the column and the cause.
 absl::StatusOr<MaterialsFile> ReadMaterials(const std::filesystem::path& path);
 
 }  // namespace earshot

@@ -23,7 +23,7 @@ TEST_F(BadInputTest, ABadFlagIsNamed) {
   for (const std::string flag :
        {"--absorption 1.5", "--scattering nan", "--temperature 300", "--humidity wet", "--taps 33",
         "--updates 0", "--threads -1", "--quality best", "--backend metal", "--colour red",
-        "--transmission-loss 35"}) {
+        "--transmission-loss -3"}) {
     ExpectRefusal(RunJob("simulate room.obj " + flag), 2, flag.substr(0, flag.find(' ')));
   }
   ExpectRefusal(Earshot("simulate room.obj --sources s.txt"), 2, "--listeners");
@@ -37,7 +37,7 @@ TEST_F(BadInputTest, ABadFileIsNamed) {
                 1, "far.obj: ");
   ExpectRefusal(RunJob("simulate room.obj --tracks " + Write("t.txt", "source 4 0 0 0\n")), 1,
                 "t.txt, line 1");
-  ExpectRefusal(RunJob("simulate room.obj --materials " + Write("m.csv", "name,tl63\nwall,30\n")),
+  ExpectRefusal(RunJob("simulate room.obj --materials " + Write("m.csv", "name,tl63\nwall,-3\n")),
                 1, "m.csv, line 2: column tl63");
   Write("l.txt", "7 inf 5\n");
   ExpectRefusal(RunJob("simulate room.obj"), 1, "l.txt, line 1: column 2 (y)");

@@ -73,7 +73,7 @@ TEST_F(SimulateTest, ADiffuseRoomDecaysAsEyringPredicts) {
 TEST_F(SimulateTest, EveryPairIsListedAndSealedOnesAreInaudible) {
   Write("s.txt", "-5 1.5 3\n2 1.5 3\n");
   Write("l.txt", "7 1.5 5\n-9 1.5 3\n");
-  const json pairs = Pairs("room.obj --taps 2 --updates 2");
+  const json pairs = Pairs("room.obj --absorption 0.1 --taps 2 --updates 2");
   ASSERT_EQ(pairs.size(), 4);
   EXPECT_EQ(pairs[0], json::parse(R"({"listener": 0, "source": 0, "audible": false, "paths": [],
                                       "late": null, "metrics": null})"));
@@ -110,7 +110,7 @@ TEST_F(SimulateTest, TheSeedDecidesTheResultAndTheThreadCountDoesNot) {
 
 TEST_F(SimulateTest, TheTableGivesTheSceneSizeAndALineForEachPair) {
   Write("s.txt", "2 1.5 3\n-5 1.5 5\n");
-  const Outcome outcome = RunJob("simulate room.obj --no-air --updates 1");
+  const Outcome outcome = RunJob("simulate room.obj --absorption 0.1 --no-air --updates 1");
   EXPECT_THAT(outcome.out, HasSubstr("room.obj: 12 triangles, 10.0 x 4.0 x 8.0 m"));
   EXPECT_THAT(outcome.out, ContainsRegex("0 +0 +5\\.39 +15\\.7 +[-.0-9]+ +-14\\.6 "));
   EXPECT_THAT(outcome.out, ContainsRegex("0 +1 +12\\.00 inaudible"));

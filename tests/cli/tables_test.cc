@@ -98,6 +98,14 @@ TEST_F(MaterialsFileTest, AMissingBandTakesItsNearestNeighbour) {
   EXPECT_EQ(file->rows.at(0).scattering, std::nullopt);
 }
 
+TEST_F(MaterialsFileTest, TransmissionLossMayStandAloneOrBeLeftOut) {
+  const auto file = ReadMaterials(Write("m.csv", "name,a500,tl125,tl4000\ndoor,,20,45\nfelt,.2\n"));
+  ASSERT_TRUE(file.ok()) << file.status();
+  EXPECT_THAT(file->rows.at(0).transmission_loss_db,
+              Optional(ElementsAre(20, 20, 20, 20, 45, 45, 45, 45)));
+  EXPECT_EQ(file->rows.at(1).transmission_loss_db, std::nullopt);
+}
+
 TEST_F(MaterialsFileTest, ReadsTheSameHoweverItWasSaved) {
   for (const char* text : {
            "name,a500,s500\n\"Béton, \"\"raw\"\" #2\",0.25,0.5\n",
@@ -117,7 +125,7 @@ TEST_F(MaterialsFileTest, ErrorsNameThePlaceAndTheCause) {
   for (const auto& [text, message] : Refusals{
            {"name,a125\nfelt,20\n", "m.csv, line 2: column a125: 20 is outside 0 to 1"},
            {"name,s125\nfelt,low\n", "line 2: column s125: \"low\" is not a number"},
-           {"name,a125,tl125\nfelt,0.1,30\n", "line 2: column tl125: transmission"},
+           {"name,a125,tl125\nfelt,0.1,-30\n", "line 2: column tl125: -30 is negative"},
            {"name,a100\nfelt,0.1\n", "line 1: column \"a100\" is not one of the bands"},
            {"name,a125,A125\n", "column \"A125\" appears twice"},
            {"felt,0.1\n", "line 1: expected a header"},
