@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -23,6 +24,16 @@ std::vector<Position> LoadPoints(const std::string& path, std::size_t limit) {
         absl::StrFormat("%s: holds %d points; the limit is %d", path, points.size(), limit));
   }
   return points;
+}
+
+void MoveOrigin(const Position& origin_m, Tracks& tracks) {
+  for (std::vector<Track>* points : {&tracks.sources, &tracks.listeners}) {
+    for (Track& track : *points) {
+      for (Position& position_m : track) {
+        for (int axis = 0; axis < 3; ++axis) position_m[axis] -= origin_m[axis];
+      }
+    }
+  }
 }
 
 std::optional<Material> MaterialFromFlags(const JobOptions& options) {
@@ -85,7 +96,9 @@ Job LoadJob(const JobOptions& options) {
   if (!options.tracks_path.empty()) {
     job.tracks = OrThrow(ReadTracks(options.tracks_path, job.tracks));
   }
-  job.mesh = OrThrow(ReadScene(options.scene_path));
+  CentredScene scene = OrThrow(ReadCentredScene(options.scene_path));
+  job.mesh = std::move(scene.mesh);
+  MoveOrigin(scene.origin_m, job.tracks);
   job.materials.others = MaterialFromFlags(options);
   if (!options.materials_path.empty()) {
     ApplyMaterialsFile(options.materials_path, job.mesh.material_names, job.materials);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -45,28 +44,35 @@ class ObjRewriter {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::string> Finish(const std::filesystem::path& path) const {
+  absl::StatusOr<CentredFile> Finish(const std::filesystem::path& path) const {
     if (highest_index_ > vertex_count_) {
       return LineError(path, highest_index_line_,
                        absl::StrCat("vertex index ", highest_index_,
                                     " is out of range; the file has ", vertex_count_, " vertices"));
     }
-    return highest_index_ == 0 ? "" : vertices_ + faces_;
+    if (highest_index_ == 0) return CentredFile{};
+    CentredFile file = {.origin = ChooseOrigin(vertices_)};
+    for (const Position& vertex : vertices_) {
+      file.bytes += 'v';
+      for (int axis = 0; axis < 3; ++axis) {
+        absl::StrAppend(&file.bytes, " ", ExactText(vertex[axis] - file.origin[axis]));
+      }
+      file.bytes += '\n';
+    }
+    file.bytes += faces_;
+    return file;
   }
 
  private:
   // Whatever follows x, y and z is a colour, or a weight that only curves use.
   absl::Status AddVertex(Words numbers) {
     if (numbers.size() < 3) return absl::InvalidArgumentError("a vertex needs x, y and z");
-    vertices_ += 'v';
-    for (const absl::string_view word : numbers.first(3)) {
-      const auto number = ParseNumber(word);
+    Position& vertex = vertices_.emplace_back();
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto number = ParseNumber(numbers[axis]);
       if (!number.ok()) return number.status();
-      std::array<char, 32> digits{};
-      char* end = std::to_chars(digits.data(), digits.data() + digits.size(), *number).ptr;
-      vertices_.append(" ").append(digits.data(), end);
+      vertex[axis] = *number;
     }
-    vertices_ += '\n';
     ++vertex_count_;
     return absl::OkStatus();
   }
@@ -94,7 +100,7 @@ class ObjRewriter {
     return absl::OkStatus();
   }
 
-  std::string vertices_;
+  std::vector<Position> vertices_;
   std::string faces_ = "usemtl default\n";
   std::int64_t vertex_count_ = 0;
   std::int64_t highest_index_ = 0;  // A face may come before its vertices.
@@ -103,7 +109,7 @@ class ObjRewriter {
 
 }  // namespace
 
-absl::StatusOr<std::string> PlainObjText(const std::filesystem::path& path) {
+absl::StatusOr<CentredFile> PlainObjText(const std::filesystem::path& path) {
   const auto lines = ReadLines(path);
   if (!lines.ok()) return lines.status();
 

@@ -11,6 +11,7 @@
 #include <assimp/LogStream.hpp>
 #include <cmath>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -21,7 +22,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "cli/import/far_vertices.h"
 #include "cli/import/obj_text.h"
+#include "cli/import/origin.h"
 #include "cli/import/ply_check.h"
 #include "cli/import/text_file.h"
 
@@ -124,20 +127,30 @@ class Flattener {
  public:
   explicit Flattener(const aiScene& scene) : scene_(scene) {}
 
-  absl::StatusOr<MeshData> Run() && {
+  absl::StatusOr<CentredScene> Run() && {
+    std::vector<std::pair<const aiMesh*, Matrix>> instances;
+    std::vector<Position> vertices;
     std::vector<std::pair<const aiNode*, Matrix>> nodes = {
         {scene_.mRootNode, RootTransform(scene_)}};
     for (std::size_t next = 0; next < nodes.size(); ++next) {
       const auto [node, transform] = nodes[next];
       for (const unsigned mesh : std::span(node->mMeshes, node->mNumMeshes)) {
-        if (absl::Status status = Add(*scene_.mMeshes[mesh], transform); !status.ok())
-          return status;
+        instances.emplace_back(scene_.mMeshes[mesh], transform);
+        for (unsigned i = 0; i < scene_.mMeshes[mesh]->mNumVertices; ++i) {
+          const Vector placed = transform * Vector(scene_.mMeshes[mesh]->mVertices[i]);
+          vertices.push_back({placed.x, placed.y, placed.z});
+        }
       }
       for (const aiNode* child : std::span(node->mChildren, node->mNumChildren)) {
         nodes.emplace_back(child, transform * Matrix(child->mTransformation));
       }
     }
-    return std::move(data_);
+    const Position origin_m = ChooseOrigin(vertices);
+    for (auto& [mesh, transform] : instances) {
+      for (unsigned axis = 0; axis < 3; ++axis) transform[axis][3] -= origin_m[axis];
+      if (absl::Status status = Add(*mesh, transform); !status.ok()) return status;
+    }
+    return CentredScene{std::move(data_), origin_m};
   }
 
  private:
@@ -180,7 +193,7 @@ class Flattener {
   Indices<std::string> material_indices_;
 };
 
-absl::StatusOr<MeshData> Convert(Assimp::Importer& importer) {
+absl::StatusOr<CentredScene> Convert(Assimp::Importer& importer) {
   if (importer.GetScene() == nullptr) {
     return absl::InvalidArgumentError(
         absl::StrCat("cannot be read as a scene: ", importer.GetErrorString()));
@@ -189,34 +202,57 @@ absl::StatusOr<MeshData> Convert(Assimp::Importer& importer) {
   return Flattener(*importer.GetScene()).Run();
 }
 
+// The file as Assimp should see it, or nothing if it may read the file itself.
+absl::StatusOr<std::optional<CentredFile>> Rewrite(const std::filesystem::path& path,
+                                                   const std::string& extension) {
+  if (extension == ".obj") return PlainObjText(path);
+  absl::Status status = extension == ".ply" ? CheckPlyIsWhole(path) : CheckReadable(path);
+  if (!status.ok()) return status;
+  if (extension != ".ply" && extension != ".stl") return std::nullopt;
+  const auto bytes = ReadBytes(path);
+  if (!bytes.ok()) return bytes.status();
+  return extension == ".ply" ? CentrePly(*bytes) : CentreStl(*bytes);
+}
+
 }  // namespace
 
-absl::StatusOr<MeshData> ReadScene(const std::filesystem::path& path) {
+absl::StatusOr<CentredScene> ReadCentredScene(const std::filesystem::path& path) {
+  const std::string extension = absl::AsciiStrToLower(path.extension().string());
+  const auto rewritten = Rewrite(path, extension);
+  if (!rewritten.ok()) return rewritten.status();
+  const std::optional<CentredFile>& file = *rewritten;
+  if (file && file->bytes.empty()) return CentredScene{};
+
   LossWatcher watcher;
   Assimp::Importer importer;
   // Otherwise a file with no meshes gets a made-up one that shows its nodes.
   importer.SetPropertyBool(AI_CONFIG_IMPORT_NO_SKELETON_MESHES, true);
-  const std::string extension = absl::AsciiStrToLower(path.extension().string());
-  if (extension == ".obj") {
-    const auto text = PlainObjText(path);
-    if (!text.ok()) return text.status();
-    if (text->empty()) return MeshData{};
-    importer.ReadFileFromMemory(text->data(), text->size(), aiProcess_ValidateDataStructure, "obj");
-  } else {
-    absl::Status status = extension == ".ply" ? CheckPlyIsWhole(path) : CheckReadable(path);
-    if (!status.ok()) return status;
+  if (file) {
+    importer.ReadFileFromMemory(file->bytes.data(), file->bytes.size(),
+                                aiProcess_ValidateDataStructure, extension.substr(1).c_str());
+  } else if (importer.ReadFile(path.string(), aiProcess_ValidateDataStructure) == nullptr &&
+             absl::StrContains(ReadBytes(path).value_or(""), "_meshopt_compression")) {
     // Assimp's own complaint about such a file is that a buffer has no address.
-    if (importer.ReadFile(path.string(), aiProcess_ValidateDataStructure) == nullptr &&
-        absl::StrContains(ReadBytes(path).value_or(""), "_meshopt_compression")) {
-      return FileError(path, "meshopt compression is not supported; export the scene without it");
-    }
+    return FileError(path, "meshopt compression is not supported; export the scene without it");
   }
   if (watcher.lost_faces()) {
     return FileError(path, "some faces have too few vertex indices, or indices out of range");
   }
-  auto mesh = Convert(importer);
-  if (!mesh.ok()) return FileError(path, std::string(mesh.status().message()));
-  return mesh;
+  auto scene = Convert(importer);
+  if (!scene.ok()) return FileError(path, std::string(scene.status().message()));
+  for (int axis = 0; file && axis < 3; ++axis) scene->origin_m[axis] += file->origin[axis];
+  return scene;
+}
+
+absl::StatusOr<MeshData> ReadScene(const std::filesystem::path& path) {
+  auto scene = ReadCentredScene(path);
+  if (!scene.ok()) return scene.status();
+  for (auto& vertex : scene->mesh.vertices_m) {
+    for (int axis = 0; axis < 3; ++axis) {
+      vertex[axis] = static_cast<float>(vertex[axis] + scene->origin_m[axis]);
+    }
+  }
+  return std::move(scene->mesh);
 }
 
 }  // namespace earshot

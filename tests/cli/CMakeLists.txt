@@ -2,7 +2,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
 earshot_test(import_test
-  SOURCES scene_file_test.cc tables_test.cc
+  SOURCES far_scene_test.cc scene_file_test.cc tables_test.cc
   LIBRARIES earshot_import absl::strings)
 
 earshot_test(cli_test
