@@ -43,3 +43,5 @@ if(EARSHOT_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
+
+include(cmake/build_time.cmake)

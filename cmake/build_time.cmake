@@ -1,0 +1,80 @@
+# Shortens the build. Most of its time goes on parsing the same library headers for every file, and
+# on optimising code whose speed does not matter. Include this after all targets are defined.
+
+# A compiler cache cannot store what is built from a precompiled header.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+# Sets `result` to the compiled targets that are defined in the given folders, or below them.
+function(earshot_targets_in result)
+  set(found)
+  foreach(folder IN LISTS ARGN)
+    get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      get_target_property(type ${target} TYPE)
+      if(NOT type MATCHES "INTERFACE_LIBRARY|UTILITY")
+        list(APPEND found ${target})
+      endif()
+    endforeach()
+    get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
+    earshot_targets_in(below ${children})
+    list(APPEND found ${below})
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
+# earshot_build_group(NAME HEADER FOLDERS ... [OPTIONS ...] [LIBRARIES ...]) compiles the folders'
+# targets with OPTIONS, from one precompiled copy of precompiled/HEADER.
+function(earshot_build_group name header)
+  cmake_parse_arguments(ARG "" "" "FOLDERS;OPTIONS;LIBRARIES" ${ARGN})
+  earshot_targets_in(targets ${ARG_FOLDERS})
+  set(options "$<$<COMPILE_LANGUAGE:CXX>:${ARG_OPTIONS}>")
+  foreach(target IN LISTS targets)
+    target_compile_options(${target} PRIVATE "${options}")
+  endforeach()
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    return()
+  endif()
+
+  set(owner earshot_${name}_header)
+  file(CONFIGURE OUTPUT ${owner}.cxx CONTENT "")
+  add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${owner}.cxx)
+  target_compile_options(${owner} PRIVATE "${options}")
+  target_link_libraries(${owner} PRIVATE absl::statusor ${ARG_LIBRARIES})
+  target_precompile_headers(${owner} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled/${header}>")
+  foreach(target IN LISTS targets)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+    target_compile_definitions(${target} PRIVATE $<TARGET_PROPERTY:${owner},COMPILE_DEFINITIONS>)
+    target_compile_options(${target} PRIVATE $<TARGET_PROPERTY:${owner},COMPILE_OPTIONS>)
+    target_include_directories(${target} SYSTEM PRIVATE
+      $<TARGET_PROPERTY:${owner},INCLUDE_DIRECTORIES>)
+    # Where a library brings flags that do not match, the compiler warns and parses the text.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-error=invalid-pch>)
+  endforeach()
+endfunction()
+
+# Under the sanitizers, only the code that traces or renders is worth optimising.
+set(light $<$<CONFIG:Release>:-O1>)
+set(plumbing)
+if(EARSHOT_SANITIZE)
+  set(plumbing -O0)
+endif()
+
+earshot_build_group(numeric common.h FOLDERS engine client/renderer
+  OPTIONS -fno-math-errno -fno-trapping-math)
+earshot_build_group(rpc rpc.h FOLDERS proto server client/connection
+  OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
+if(EARSHOT_TESTS)
+  earshot_build_group(tools common.h FOLDERS cli bench OPTIONS ${plumbing})
+  find_package(GTest CONFIG REQUIRED)
+  earshot_build_group(test test.h FOLDERS tests
+    OPTIONS ${light} ${plumbing} LIBRARIES GTest::gmock)
+else()
+  earshot_build_group(tools common.h FOLDERS cli OPTIONS ${plumbing})
+endif()
+
+# These only parse the command line and register calls.
+target_compile_options(earshot_grpc PRIVATE ${light})
+set_property(SOURCE cli/main.cc TARGET_DIRECTORY earshot APPEND PROPERTY COMPILE_OPTIONS ${light})

@@ -1,0 +1,6 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <random>
+
+#include "common.h"
