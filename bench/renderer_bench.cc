@@ -18,7 +18,8 @@ constexpr int kPacketCount = 64;
 
 // Every path moves at up to 5 m/s and changes colour, and in each packet one reflection of each
 // source gives way to a new one. The sources' decay times span 0.3 to 3 s across bands and rooms.
-Packet MakePacket(int update) {
+// `slow_share` of each tail decays three times as slowly as the rest.
+Packet MakePacket(int update, float slow_share) {
   std::mt19937 generator(1);
   const auto random = [&](float low, float high) {
     return std::uniform_real_distribution<float>(low, high)(generator);
@@ -48,6 +49,8 @@ Packet MakePacket(int update) {
     for (int band = 0; band < kBandCount; ++band) {
       source.late.energy[band] = 0.01f;
       source.late.decay_s[band] = decay_s * (1 - 0.012f * band * band);
+      source.late.slow_energy[band] = slow_share * source.late.energy[band];
+      source.late.slow_decay_s[band] = 3 * source.late.decay_s[band];
     }
     packet.sources.push_back(source);
   }
@@ -55,11 +58,13 @@ Packet MakePacket(int update) {
 }
 
 // One iteration is one block. It includes its share of SetPacket, which a game calls elsewhere.
-void MovingVoices(benchmark::State& state, OutputLayout layout) {
+void MovingVoices(benchmark::State& state, OutputLayout layout, float slow_share = 0) {
   const auto renderer =
       Renderer::Create({.sample_rate_hz = kRate, .layout = layout, .voice_count = kVoices}).value();
   std::vector<Packet> packets(kPacketCount);
-  for (int update = 0; update < kPacketCount; ++update) packets[update] = MakePacket(update);
+  for (int update = 0; update < kPacketCount; ++update) {
+    packets[update] = MakePacket(update, slow_share);
+  }
 
   std::mt19937 generator(2);
   std::vector<float> noise(std::size_t{kVoices} * kBlockFrames);
@@ -85,6 +90,8 @@ void MovingVoices(benchmark::State& state, OutputLayout layout) {
 }
 
 BENCHMARK_CAPTURE(MovingVoices, binaural, OutputLayout::kBinaural)->Unit(benchmark::kMicrosecond);
+BENCHMARK_CAPTURE(MovingVoices, binaural_two_slopes, OutputLayout::kBinaural, 0.1f)
+    ->Unit(benchmark::kMicrosecond);
 BENCHMARK_CAPTURE(MovingVoices, stereo, OutputLayout::kStereo)->Unit(benchmark::kMicrosecond);
 BENCHMARK_CAPTURE(MovingVoices, mono, OutputLayout::kMono)->Unit(benchmark::kMicrosecond);
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "base/check_axes.h"
 #include "base/check_range.h"
 #include "engine/geometry/layout.h"
 #include "engine/world.h"
@@ -76,21 +77,7 @@ absl::Status ValidateUnit(double metres_per_unit) {
 }
 
 absl::Status Validate(const Space& space) {
-  constexpr double kTolerance = 1e-4;
-  constexpr const char* kNames[] = {"right", "up", "forward"};
-  const Vector axes[] = {space.right, space.up, space.forward};
-  for (int i = 0; i < 3; ++i) {
-    const double length = std::sqrt(Dot(axes[i], axes[i]));
-    if (!(std::fabs(length - 1) <= kTolerance)) {
-      return absl::InvalidArgumentError(absl::StrCat("the space's ", kNames[i], " has length ",
-                                                     length, ", but must be a unit vector"));
-    }
-    for (int j = 0; j < i; ++j) {
-      if (std::fabs(Dot(axes[i], axes[j])) <= kTolerance) continue;
-      return absl::InvalidArgumentError(
-          absl::StrCat("the space's ", kNames[j], " and ", kNames[i], " must be at right angles"));
-    }
-  }
+  if (absl::Status status = CheckAxes(space); !status.ok()) return status;
   return ValidateUnit(space.metres_per_unit);
 }
 

@@ -5,6 +5,7 @@
 
 #include "client/renderer/block.h"
 #include "packet/packet.h"
+#include "packet/scene.h"
 
 namespace earshot::render {
 
@@ -23,6 +24,27 @@ inline Direction UnitOrZero(const Direction& v) {
   const float scale = 1 / std::sqrt(squared);
   return {v[0] * scale, v[1] * scale, v[2] * scale};
 }
+
+// Inside the renderer, directions are in the default Space. Converting them as they come in makes
+// every world sound the same, down to the noise of its reverb.
+class WorldAxes {
+ public:
+  explicit WorldAxes(const Space& space)
+      : right_(Narrow(space.right)), up_(Narrow(space.up)), forward_(Narrow(space.forward)) {}
+
+  [[nodiscard]] Direction ToDefault(const Direction& v) const {
+    return {Dot(v, right_), Dot(v, up_), -Dot(v, forward_)};
+  }
+
+ private:
+  static Direction Narrow(const Vector& v) {
+    return {static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
+  }
+
+  Direction right_;
+  Direction up_;
+  Direction forward_;
+};
 
 // One of `count` points spread evenly over the sphere.
 inline Direction SpherePoint(int index, int count) {

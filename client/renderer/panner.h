@@ -14,7 +14,7 @@ class Panner {
   // Ignores an orientation that does not define three axes.
   void SetHead(const HeadOrientation& head);
 
-  // `direction` is in world space and of any length. Zero is taken as straight ahead.
+  // `direction` is in the default Space, and of any length. Zero is taken as straight ahead.
   [[nodiscard]] BusFrame Pan(const Direction& direction, float gain) const;
 
   // For the `index`th of many unrelated signals that together surround the listener.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/renderer/directions.h"
-
 namespace earshot::render {
 namespace {
 
@@ -39,6 +37,7 @@ int MaxDelayFrames(const RendererOptions& options) {
 Planner::Planner(const RendererOptions& options, const Reverb& reverb)
     : sample_rate_hz_(options.sample_rate_hz),
       max_delay_s_(options.max_delay_s),
+      axes_(options.space),
       designer_(options.sample_rate_hz),
       reverb_(&reverb) {}
 
@@ -51,7 +50,7 @@ std::vector<Path> Planner::UsablePaths(const Packet& packet, const HeardSource& 
     if (!std::isfinite(path.delay_s) || path.delay_s > max_delay_s_) continue;
     if (!ClampEnergy(path.energy)) continue;
     path.delay_s = std::max(path.delay_s, 0.0f);
-    path.direction = UnitOrZero(path.direction);
+    path.direction = UnitOrZero(axes_.ToDefault(path.direction));
     usable.push_back(path);
   }
   return usable;
@@ -61,7 +60,16 @@ std::optional<LateReverb> Planner::UsableLate(const HeardSource& source) const {
   LateReverb late = source.late;
   if (!source.has_late || !ClampEnergy(late.energy)) return std::nullopt;
   late.onset_s = Clamp(late.onset_s, 0, max_delay_s_);
-  for (float& decay_s : late.decay_s) decay_s = Clamp(decay_s, kMinDecaySeconds, kMaxDecaySeconds);
+  for (int band = 0; band < kBandCount; ++band) {
+    float& slow = late.slow_energy[band];
+    slow =
+        std::isfinite(slow) && late.slow_decay_s[band] > 0 ? Clamp(slow, 0, late.energy[band]) : 0;
+    late.decay_s[band] = Clamp(late.decay_s[band], kMinDecaySeconds, kMaxDecaySeconds);
+    late.slow_decay_s[band] =
+        slow > 0 ? Clamp(late.slow_decay_s[band], kMinDecaySeconds, kMaxDecaySeconds)
+                 : late.decay_s[band];
+  }
+  late.direction = axes_.ToDefault(late.direction);
   if (UnitOrZero(late.direction) == Direction{}) late.direction = {};
   return late;
 }
@@ -99,7 +107,8 @@ std::int64_t Planner::TailFrames(const Packet& packet) const {
     const std::optional<LateReverb> late = UsableLate(source);
     for (int band = 0; late && band < kBandCount; ++band) {
       if (late->energy[band] == 0) continue;
-      tail_s = std::max(tail_s, late->onset_s + late->decay_s[band] + kFilterTailSeconds);
+      const float decay_s = std::max(late->decay_s[band], late->slow_decay_s[band]);
+      tail_s = std::max(tail_s, late->onset_s + decay_s + kFilterTailSeconds);
     }
   }
   return static_cast<std::int64_t>(std::ceil(tail_s * sample_rate_hz_));

@@ -6,14 +6,12 @@
 #include <vector>
 
 #include "client/renderer/band_filters.h"
+#include "client/renderer/directions.h"
 #include "client/renderer/renderer.h"
 #include "client/renderer/reverb.h"
 #include "packet/packet.h"
 
 namespace earshot::render {
-
-// All the reflections that a packet can carry, and some direct, transmitted and diffracted paths.
-inline constexpr int kMaxPathsPerSource = kMaxTaps + 16;
 
 struct PathPlan {
   std::uint32_t id = 0;
@@ -64,6 +62,7 @@ class Planner {
 
   double sample_rate_hz_;
   float max_delay_s_;
+  WorldAxes axes_;
   EqualizerDesigner designer_;
   const Reverb* reverb_;
 };

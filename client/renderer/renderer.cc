@@ -5,9 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/check_axes.h"
 #include "base/check_range.h"
 #include "base/flush_denormals.h"
 #include "client/renderer/binaural_decoder.h"
+#include "client/renderer/directions.h"
 #include "client/renderer/hrtf.h"
 #include "client/renderer/triple_buffer.h"
 #include "client/renderer/voice.h"
@@ -21,6 +23,7 @@ absl::Status Check(const RendererOptions& options) {
   absl::Status status = CheckRange("sample_rate_hz", options.sample_rate_hz, 8'000, 192'000);
   status.Update(CheckRange("voice_count", options.voice_count, 1, 4'096));
   status.Update(CheckRange("max_delay_s", options.max_delay_s, 0, 60));
+  status.Update(CheckAxes(options.space));
   if (!status.ok()) return status;
   return CheckRange("voice_count times max_delay_s",
                     static_cast<double>(options.max_delay_s) * options.voice_count, 0,
@@ -31,6 +34,7 @@ class BusRenderer final : public Renderer {
  public:
   BusRenderer(const RendererOptions& options, std::optional<BinauralDecoder> decoder)
       : channel_count_(options.layout == OutputLayout::kMono ? 1 : 2),
+        axes_(options.space),
         panner_(options.layout),
         reverb_(options.sample_rate_hz, panner_),
         planner_(options, reverb_),
@@ -48,7 +52,9 @@ class BusRenderer final : public Renderer {
     plans_.Publish();
   }
 
-  void SetHeadOrientation(const HeadOrientation& head) override { panner_.SetHead(head); }
+  void SetHeadOrientation(const HeadOrientation& head) override {
+    panner_.SetHead({axes_.ToDefault(head.forward), axes_.ToDefault(head.up)});
+  }
 
   // Gathers the next quantum's input while it hands out the last one's output, so the result does
   // not depend on the block size.
@@ -101,6 +107,7 @@ class BusRenderer final : public Renderer {
   Bus bus_{};
   int filled_ = 0;  // Frames of the coming quantum that the voices have been given.
   int channel_count_;
+  WorldAxes axes_;
   Panner panner_;
   Reverb reverb_;
   Planner planner_;

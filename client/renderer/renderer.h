@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "packet/packet.h"
+#include "packet/scene.h"
 
 namespace earshot {
 
@@ -24,9 +25,12 @@ struct RendererOptions {
   // frame and voice, which may come to 8 GiB at most.
   float max_delay_s = 2;
   std::string sofa_path;  // The HRTF for kBinaural. Empty selects the one that libmysofa ships.
+  // The world's. The head starts out with its forward and up. Its unit does not matter.
+  Space space;
 };
 
-// World space. The vectors need not be of unit length, nor exactly at right angles.
+// In the world's axes, so give both unless those are the default ones. The vectors need not be of
+// unit length, nor exactly at right angles.
 struct HeadOrientation {
   Direction forward = {0, 0, -1};
   Direction up = {0, 1, 0};

@@ -121,27 +121,27 @@ ReverbTuning::ReverbTuning(const NetworkShape& shape, const BandSplitter& splitt
 
 // A neighbour's longer tail leaks into a band and outlasts it. The band's own decay is shortened so
 // that the two together are kMatchedDb down at the right time.
-BandValues ReverbTuning::OwnDecays(const LateReverb& late) const {
+BandValues ReverbTuning::OwnDecays(const Slope& slope) const {
   constexpr float kMatchedDb = 28;  // A line fitted from -5 to -35 dB follows this level closely.
   constexpr float kAnalysisLeak = 0.03f;  // Through the octave filter of whoever measures it.
   constexpr float kMostSpeedUp = 1.22f;   // With more, the neighbour's slope takes over the fit.
   const auto left_after = [](float db) { return std::pow(10.0f, -db / 10); };
 
-  BandValues own_s = late.decay_s;
+  BandValues own_s = slope.decay_s;
   std::array<int, kBandCount> longest_first{};
   std::iota(longest_first.begin(), longest_first.end(), 0);
-  std::ranges::sort(longest_first, std::greater(), [&](int band) { return late.decay_s[band]; });
+  std::ranges::sort(longest_first, std::greater(), [&](int band) { return slope.decay_s[band]; });
   for (const int band : longest_first) {
-    if (band >= band_count_ || late.energy[band] == 0) continue;
-    const float decay_s = late.decay_s[band];
+    if (band >= band_count_ || slope.energy[band] == 0) continue;
+    const float decay_s = slope.decay_s[band];
     const Overlap& overlap = overlaps_[std::lround(DecayIndex(decay_s))][band];
     float own_left = left_after(kMatchedDb);
     for (const int side : {-1, 1}) {
       const int other = band + side;
       if (other < 0 || other == band_count_ || own_s[other] <= decay_s) continue;
       const float leaked =
-          late.energy[other] * (overlap[1 + side][1 + side] / overlap[1][1] + kAnalysisLeak);
-      own_left -= leaked / (late.energy[band] + leaked) *
+          slope.energy[other] * (overlap[1 + side][1 + side] / overlap[1][1] + kAnalysisLeak);
+      own_left -= leaked / (slope.energy[band] + leaked) *
                   (left_after(kMatchedDb * decay_s / own_s[other]) - left_after(kMatchedDb));
     }
     const float speed_up = own_left > 0 ? -10 * std::log10(own_left) / kMatchedDb : kMostSpeedUp;
@@ -150,8 +150,8 @@ BandValues ReverbTuning::OwnDecays(const LateReverb& late) const {
   return own_s;
 }
 
-BandSends ReverbTuning::SendsFor(const LateReverb& late) const {
-  const BandValues own_s = OwnDecays(late);
+void ReverbTuning::AddSends(const Slope& slope, const BandValues& gain, BandSends& sends) const {
+  const BandValues own_s = OwnDecays(slope);
   std::array<int, kBandCount> fast{};
   BandValues slow_share{};
   std::array<Overlap, kBandCount> overlaps{};
@@ -167,7 +167,7 @@ BandSends ReverbTuning::SendsFor(const LateReverb& late) const {
                                          overlaps_[fast[band] + 1][band][i][j], slow_share[band]);
       }
     }
-    amplitudes[band + 1] = alone[band] = std::sqrt(late.energy[band] / overlaps[band][1][1]);
+    amplitudes[band + 1] = alone[band] = std::sqrt(slope.energy[band] / overlaps[band][1][1]);
   }
 
   for (int pass = 0; pass < kRefinements; ++pass) {
@@ -180,16 +180,55 @@ BandSends ReverbTuning::SendsFor(const LateReverb& late) const {
       }
       if (!std::isnormal(energy) || energy < 0) continue;
       amplitudes[band + 1] =
-          std::clamp(amplitudes[band + 1] * std::sqrt(late.energy[band] / energy),
+          std::clamp(amplitudes[band + 1] * std::sqrt(slope.energy[band] / energy),
                      kLeastAmplitude * alone[band], 2 * alone[band]);
     }
   }
 
-  BandSends sends{};
   for (int band = 0; band < band_count_; ++band) {
-    const float slow = amplitudes[band + 1] * slow_share[band];
-    sends[fast[band]][band] = (amplitudes[band + 1] - slow) * SendScale(fast[band]);
-    sends[fast[band] + 1][band] = slow * SendScale(fast[band] + 1);
+    const float amplitude = amplitudes[band + 1] * gain[band];
+    const float slow = amplitude * slow_share[band];
+    sends[fast[band]][band] += (amplitude - slow) * SendScale(fast[band]);
+    sends[fast[band] + 1][band] += slow * SendScale(fast[band] + 1);
+  }
+}
+
+// The networks play one noise, so the amplitudes x and y of two slopes would add, and be 3 dB too
+// loud where they cross. Their energies should add instead. sqrt(x^2 + y^2) is within 0.6 dB of
+// x + y - sqrt(x y) / 2, and the last term is a third slope, at the mean of the two rates.
+BandSends ReverbTuning::SendsFor(const LateReverb& late) const {
+  BandSends sends{};
+  BandValues gain;
+  gain.fill(1);
+  if (IsZero(late.slow_energy)) {
+    AddSends({late.energy, late.decay_s}, gain, sends);
+    return sends;
+  }
+
+  constexpr std::array kWeights = {1.0f, 1.0f, -0.5f};
+  std::array<Slope, 3> slopes = {{{{}, late.decay_s}, {late.slow_energy, late.slow_decay_s}}};
+  auto& [fast, slow, between] = slopes;
+  for (int band = 0; band < kBandCount; ++band) {
+    fast.energy[band] = late.energy[band] - slow.energy[band];
+    between.decay_s[band] = 2 / (1 / fast.decay_s[band] + 1 / slow.decay_s[band]);
+    std::array<float, 3> start{};  // An amplitude a that decays in T has the energy a^2 T.
+    for (int i = 0; i < 2; ++i)
+      start[i] = std::sqrt(slopes[i].energy[band] / slopes[i].decay_s[band]);
+    between.energy[band] = start[0] * start[1] * between.decay_s[band];
+    start[2] = std::sqrt(start[0] * start[1]);
+    float energy = 0;
+    for (int i = 0; i < 3; ++i) {
+      for (int j = 0; j < 3; ++j) {
+        energy += kWeights[i] * start[i] * kWeights[j] * start[j] * 2 /
+                  (1 / slopes[i].decay_s[band] + 1 / slopes[j].decay_s[band]);
+      }
+    }
+    gain[band] = std::isnormal(energy) ? std::sqrt(late.energy[band] / energy) : 0;
+  }
+  for (int i = 0; i < 3; ++i) {
+    BandValues weighted = gain;
+    for (float& value : weighted) value *= kWeights[i];
+    AddSends(slopes[i], weighted, sends);
   }
   return sends;
 }

@@ -27,7 +27,7 @@ class ReverbTuning {
   ReverbTuning(const NetworkShape& shape, const BandSplitter& splitter,
                std::span<const std::array<float, kLineCount>> channel_gains);
 
-  // Thread-safe. The values in `late` must be in range.
+  // Thread-safe. The values in `late` must be in range, `slow_decay_s` in every band.
   [[nodiscard]] BandSends SendsFor(const LateReverb& late) const;
 
  private:
@@ -35,7 +35,15 @@ class ReverbTuning {
   // and the band above.
   using Overlap = std::array<std::array<float, 3>, 3>;
 
-  [[nodiscard]] BandValues OwnDecays(const LateReverb& late) const;
+  // One exponential decay in each band.
+  struct Slope {
+    BandValues energy{};
+    BandValues decay_s{};
+  };
+
+  [[nodiscard]] BandValues OwnDecays(const Slope& slope) const;
+  // Adds the sends for `slope`, each band's times its `gain`.
+  void AddSends(const Slope& slope, const BandValues& gain, BandSends& sends) const;
 
   int band_count_;
   std::array<std::array<Overlap, kBandCount>, kDecayCount> overlaps_{};

@@ -133,11 +133,23 @@ TEST(MotionTest, PathsFadeInAndOut) {
 TEST(MotionTest, AClosingDoorMufflesSmoothlyAndWithoutASwell) {
   const Signal heard = PlayTone(OutputLayout::kMono, 1, [](double t) {
     const BandValues shut = FromDecibels({-5, -8, -12, -16, -20, -26, -32, -38});
-    return PacketOf({{.energy = t < 0.5 ? Flat(1) : shut}});
+    return PacketOf(
+        {t < 0.5 ? Path{.energy = Flat(1)} : Path{.kind = PathKind::kTransmitted, .energy = shut}});
   });
   EXPECT_LT(OutsideDb(Between(heard, 0.1, 1), 800, 1250), -60);
   EXPECT_LT(Peak(Between(heard, 0.1, 1)), 1.01);
   EXPECT_NEAR(Peak(Between(heard, 0.85, 1)), 0.1, 0.005);
+}
+
+TEST(MotionTest, TheStraightPathGlidesWhenItsKindChanges) {
+  const auto play = [](PathKind later_kind) {
+    return PlayTone(OutputLayout::kMono, 1, [=](double t) {
+      Path path = FlatPath(static_cast<float>(5 * t / kSpeedOfSound));
+      path.kind = t < 0.5 ? PathKind::kDirect : later_kind;
+      return PacketOf({path});
+    });
+  };
+  EXPECT_EQ(play(PathKind::kTransmitted), play(PathKind::kDirect));
 }
 
 TEST(MotionTest, AChangingReverbMakesNoZipperNoise) {
@@ -145,6 +157,8 @@ TEST(MotionTest, AChangingReverbMakesNoZipperNoise) {
     const auto time = static_cast<float>(t);
     LateReverb late = FlatLate(0.3f + 0.2f * time, 1 + time);
     late.onset_s = 0.02f + 0.0317f * time;
+    late.slow_energy = Flat(t < 0.8 ? 0 : 0.2f * time);
+    late.slow_decay_s = Flat(1 + time);
     late.direction = {0.4f * std::sin(5 * time), 0, 0};
     return PacketOf({}, late);
   });

@@ -85,13 +85,13 @@ TEST(PathsTest, FlatGainsAtAWholeDelayLeaveTheSoundUntouched) {
 
 TEST(PathsTest, EveryPathOfAFullPacketIsHeard) {
   std::vector<Path> paths;
-  for (std::uint32_t i = 0; i <= kMaxTaps; ++i) {
+  for (std::uint32_t i = 0; i < kMaxPathsPerSource; ++i) {
     paths.push_back(FlatPath(i / 128.0f, 1.0f / (1 + i)));
     paths.back().id = i;
   }
   Rig rig;
   const Signal response = rig.Response(PacketOf(paths));
-  for (int i = 0; i <= kMaxTaps; ++i) {
+  for (int i = 0; i < kMaxPathsPerSource; ++i) {
     EXPECT_NEAR(response[rig->latency_frames() + i * kRate / 128], 1 / std::sqrt(1 + i), 1e-5);
   }
 }
@@ -152,6 +152,33 @@ TEST(PathsTest, TurningTheHeadIsLikeMovingTheSource) {
   rig->SetHeadOrientation({.forward = {0, 1, 0}});
   rig->SetHeadOrientation({.forward = {NAN, 0, 0}});
   EXPECT_EQ(rig.Responses(PacketOf({FlatPath(0.01f, 1, kAhead)})), on_the_right);
+}
+
+TEST(PathsTest, EverySpaceSoundsTheSame) {
+  // Each is right, up and forward, mixed. The head first faces forward, then left with a roll.
+  const auto hear = [](const Space& space) {
+    const auto toward = [&](double right, double up, double forward) {
+      Direction direction;
+      for (int i = 0; i < 3; ++i) {
+        direction[i] = static_cast<float>(right * space.right[i] + up * space.up[i] +
+                                          forward * space.forward[i]);
+      }
+      return direction;
+    };
+    LateReverb late = FlatLate(0.1f, 0.1f);
+    late.direction = toward(0.25, 0.125, -0.25);
+    const Packet packet = PacketOf({FlatPath(0.01f, 1, toward(1, 0.5, -1))}, late);
+    Rig rig(OutputLayout::kBinaural, 16'000, space);
+    std::vector<Signal> ears = rig.Responses(packet);
+    rig->SetHeadOrientation({.forward = toward(-1, 0, 0), .up = toward(0, 1, 0.25)});
+    for (const Signal& ear : rig.Responses(packet)) ears.push_back(ear);
+    return ears;
+  };
+  const std::vector<Signal> godot = hear(Space::Godot());
+  EXPECT_GT(Energy(godot[1]), 2 * Energy(godot[0]));
+  EXPECT_GT(Energy(godot[2]), 2 * Energy(godot[3]));
+  EXPECT_EQ(hear(Space::Unity()), godot);
+  EXPECT_EQ(hear(Space::Unreal()), godot);
 }
 
 TEST(PathsTest, EveryInstructionSetGivesTheSameSound) {

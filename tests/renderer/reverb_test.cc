@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <string>
 
 #include "tests/renderer/rig.h"
@@ -72,6 +74,74 @@ TEST(ReverbTest, HoldsInEveryLayout) {
   }
 }
 
+// Checks each band's level and final slope, and that its Schroeder curve, down to -45 dB, is the
+// sum of those of the two slopes played apart. Records the worst errors.
+void ExpectTwoSlopes(const std::string& name, const LateReverb& late) {
+  SCOPED_TRACE(name);
+  LateReverb fast = {late.onset_s, late.energy, late.decay_s};
+  for (int band = 0; band < kBandCount; ++band) fast.energy[band] -= late.slow_energy[band];
+  const LateReverb slow = {late.onset_s, late.slow_energy, late.slow_decay_s};
+  const Signal both = Rig().Response(PacketOf({}, late));
+  std::array apart = {Rig().Response(PacketOf({}, fast)), Rig().Response(PacketOf({}, slow))};
+  for (Signal& part : apart) part.resize(both.size());
+
+  std::array<double, 3> worst{};
+  const auto expect_within = [&](int which, double error, double limit, int hz) {
+    EXPECT_NEAR(error, 0, limit) << "check " << which << " at " << hz << " Hz";
+    worst[which] = std::max(worst[which], std::abs(error));
+  };
+  for (int band = 1; band < 7; ++band) {
+    const int hz = kBandCentresHz[band];
+    expect_within(0, Decibels(audio::BandEnergy(both, kRate, hz) / late.energy[band]), 1, hz);
+
+    const Signal heard = audio::OctaveBand(both, kRate, hz);
+    const std::array parts = {audio::OctaveBand(apart[0], kRate, hz),
+                              audio::OctaveBand(apart[1], kRate, hz)};
+    const auto from = [](const Signal& signal, std::size_t frame) {
+      return std::span(signal).subspan(frame);
+    };
+    const double floor = Energy(heard) * std::pow(10, -4.5);
+    for (std::size_t frame = kRate / 20; Energy(from(heard, frame)) > floor; frame += frame / 4) {
+      const double sum = Energy(from(parts[0], frame)) + Energy(from(parts[1], frame));
+      expect_within(1, Decibels(Energy(from(heard, frame)) / sum), 1, hz);
+    }
+    // By then the fast slope is 30 dB down.
+    const auto end = from(heard, std::lround((late.onset_s + late.decay_s[band] / 2) * kRate));
+    expect_within(2, audio::T30(end, kRate) / late.slow_decay_s[band] - 1, 0.1, hz);
+  }
+  testing::Test::RecordProperty(name, "level " + std::to_string(worst[0]) + " dB, curve " +
+                                          std::to_string(worst[1]) + " dB, slow decay " +
+                                          std::to_string(100 * worst[2]) + " %");
+}
+
+LateReverb TwoSlopes(float decay_s, float slow_decay_s, float slow_share) {
+  LateReverb late = FlatLate(decay_s);
+  late.slow_energy = Flat(slow_share);
+  late.slow_decay_s = Flat(slow_decay_s);
+  return late;
+}
+
+TEST(ReverbTest, TheEnergiesOfTwoSlopesAdd) {
+  ExpectTwoSlopes("faint", TwoSlopes(0.35f, 3, 0.01f));
+  ExpectTwoSlopes("even", TwoSlopes(0.5f, 2, 0.5f));
+  ExpectTwoSlopes("close", TwoSlopes(0.8f, 1.3f, 0.2f));
+  ExpectTwoSlopes("all_slow", TwoSlopes(0.3f, 1.5f, 1));
+  ExpectTwoSlopes("by_band", {.energy = FromDecibels({0, 0, -1, -2, -3, -4, -6, -9}),
+                              .decay_s = {0.6f, 0.6f, 0.55f, 0.5f, 0.45f, 0.4f, 0.35f, 0.3f},
+                              .slow_energy = FromDecibels({-9, -10, -12, -15, -18, -20, -24, -30}),
+                              .slow_decay_s = {4, 4, 3.7f, 3.3f, 2.9f, 2.4f, 1.9f, 1.4f}});
+}
+
+TEST(ReverbTest, ASlowSlopeStaysInItsBands) {
+  LateReverb late = FlatLate(0.5f);
+  late.slow_energy = {0.1f, 0.1f, 0.1f};
+  late.slow_decay_s = {3, 3, 3};
+  const Signal response = Rig().Response(PacketOf({}, late));
+  EXPECT_NEAR(audio::T30(audio::OctaveBand(response, kRate, 2000), kRate), 0.5, 0.05);
+  const Signal low = audio::OctaveBand(response, kRate, 125);
+  EXPECT_NEAR(audio::T30(std::span(low).subspan(kRate / 2), kRate), 3, 0.3);
+}
+
 TEST(ReverbTest, StartsAtItsOnsetWithTheClarityOfAnExponential) {
   LateReverb late = FlatLate(1);
   late.onset_s = 0.25f;
@@ -136,6 +206,25 @@ TEST(ReverbTest, LeansToItsDirectionAndKeepsItsLevel) {
     rig->SetHeadOrientation({.forward = {0, 0, 1}});
     ears = rig.Responses(PacketOf({}, late));
     EXPECT_GT(Decibels(Energy(ears[0]) / Energy(ears[1])), 4);
+  }
+}
+
+TEST(ReverbTest, ANarrowerSpreadLeansFurtherInBothSlopes) {
+  // A cone of this width has a mean direction of length (1 + cos(width / 2)) / 2.
+  double last_db = -3;
+  for (const float spread_deg : {360.0f, 240.0f, 170.0f}) {
+    LateReverb late = TwoSlopes(0.3f, 1.2f, 0.1f);
+    late.direction = {(1 + std::cos(spread_deg * std::numbers::pi_v<float> / 360)) / 2, 0, 0};
+    const auto ears = Rig(OutputLayout::kStereo).Responses(PacketOf({}, late));
+    const auto lean_db = [&](std::size_t from) {
+      return Decibels(Energy(std::span(ears[1]).subspan(from)) /
+                      Energy(std::span(ears[0]).subspan(from)));
+    };
+    EXPECT_GT(lean_db(0), last_db + 2) << spread_deg;
+    EXPECT_NEAR(lean_db(kRate / 2), lean_db(0), 1) << spread_deg;
+    last_db = lean_db(0);
+    RecordProperty("lean_db_at_" + std::to_string(std::lround(spread_deg)),
+                   std::to_string(last_db));
   }
 }
 

@@ -85,10 +85,13 @@ inline float Peak(std::span<const float> signal) {
 // A renderer, with shorthands for playing its first voice.
 class Rig {
  public:
-  explicit Rig(OutputLayout layout = OutputLayout::kMono, int sample_rate_hz = kRate)
-      : renderer_(
-            Renderer::Create({.sample_rate_hz = sample_rate_hz, .layout = layout, .voice_count = 2})
-                .value()) {}
+  explicit Rig(OutputLayout layout = OutputLayout::kMono, int sample_rate_hz = kRate,
+               const Space& space = {})
+      : renderer_(Renderer::Create({.sample_rate_hz = sample_rate_hz,
+                                    .layout = layout,
+                                    .voice_count = 2,
+                                    .space = space})
+                      .value()) {}
 
   Renderer* operator->() { return renderer_.get(); }
 

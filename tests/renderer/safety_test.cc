@@ -65,6 +65,8 @@ Packet RandomPacket(std::mt19937& generator) {
     std::ranges::generate(late.energy, value);
     std::ranges::generate(late.direction, value);
     std::ranges::generate(late.decay_s, value);
+    std::ranges::generate(late.slow_energy, value);
+    std::ranges::generate(late.slow_decay_s, value);
     AddSource(packet, kSource + generator() % 2, paths, late);
     if (generator() % 8 == 0) packet.sources.back().first_path = 0xFFFF'FFF0;
     if (generator() % 8 == 0) packet.sources.back().path_count = 1000;
@@ -87,7 +89,7 @@ TEST(SafetyTest, NonsenseGivesBoundedOutputAndAGoodPacketRecovers) {
     const Packet packet = RandomPacket(generator);
     rig->SetPacket(packet);
     ASSERT_LE(rig->TailFrames(packet), 33 * kRate);
-    // Each of up to 96 taps may have the greatest gain, 100.
+    // Each of up to 78 taps may have the greatest gain, 100.
     ASSERT_LT(Peak(rig.Play(std::span(noise).first(generator() % noise.size()))), 1e4) << i;
   }
 
@@ -105,6 +107,23 @@ TEST(SafetyTest, AnImpossibleDecayTimeIsTakenAsTheShortest) {
   for (const float decay_s : {0.0f, -0.0f, -1.0f, NAN}) {
     EXPECT_EQ(Rig().Response(PacketOf({}, FlatLate(decay_s))), shortest) << decay_s;
   }
+}
+
+TEST(SafetyTest, AnImpossibleSlowSlopeIsLeftOutOrCutToTheWholeTail) {
+  const auto response = [](float slow_energy, float slow_decay_s) {
+    LateReverb late = FlatLate(0.2f);
+    late.slow_energy = Flat(slow_energy);
+    late.slow_decay_s = Flat(slow_decay_s);
+    return Rig(OutputLayout::kMono, 8'000).Response(PacketOf({}, late));
+  };
+  const Signal plain = response(0, 0);
+  for (const float bad : {-0.0f, -1.0f, NAN, -kInfinity}) {
+    EXPECT_EQ(response(bad, 1), plain) << bad;
+    EXPECT_EQ(response(0.5f, bad), plain) << bad;
+  }
+  EXPECT_EQ(response(kInfinity, 1), plain);
+  EXPECT_EQ(response(50, 1), response(1, 1));
+  EXPECT_NE(response(1, 1), plain);
 }
 
 TEST(SafetyTest, SamplesThatAreNotFiniteAreSilence) {
@@ -163,6 +182,7 @@ TEST(SafetyTest, BadOptionsAreRefusedByName) {
   expect_refused({.voice_count = 0}, kInvalid, "voice_count");
   expect_refused({.max_delay_s = NAN}, kInvalid, "max_delay_s");
   expect_refused({.voice_count = 4'096, .max_delay_s = 60}, kInvalid, "times max_delay_s");
+  expect_refused({.space = {.up = {1, 0, 0}}}, kInvalid, "right and up");
   expect_refused({.sofa_path = not_sofa}, kInvalid, not_sofa);
   std::remove(not_sofa.c_str());
   expect_refused({.sofa_path = not_sofa}, absl::StatusCode::kNotFound, not_sofa);
