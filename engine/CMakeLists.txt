@@ -1,4 +1,5 @@
 find_package(embree CONFIG REQUIRED)
+find_package(meshoptimizer CONFIG REQUIRED)
 
 add_library(earshot_engine STATIC
   backend.cc
@@ -8,6 +9,11 @@ add_library(earshot_engine STATIC
   geometry/layout.cc
   geometry/mesh_geometry.cc
   geometry/mirrors.cc
+  geometry/simplify.cc
+  geometry/simplify/charts.cc
+  geometry/simplify/contacts.cc
+  geometry/simplify/retile.cc
+  geometry/topology.cc
   geometry/wide_bvh.cc
   materials.cc
   mesh.cc
@@ -21,7 +27,7 @@ add_library(earshot_engine STATIC
   world.cc)
 target_link_libraries(earshot_engine
   PUBLIC earshot_packet absl::status absl::statusor TBB::tbb
-  PRIVATE absl::strings embree)
+  PRIVATE absl::flat_hash_map absl::strings embree meshoptimizer::meshoptimizer)
 # -Wpsabi: the 32-byte vectors cross no boundary between code built with and without AVX.
 target_compile_options(earshot_engine PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-Wno-psabi>")

@@ -1,11 +1,8 @@
 #include "engine/geometry/mirrors.h"
 
-#include <tbb/parallel_sort.h>
-
-#include <algorithm>
 #include <cmath>
-#include <utility>
 
+#include "engine/geometry/topology.h"
 #include "engine/math/vec3.h"
 
 namespace earshot {
@@ -19,38 +16,6 @@ constexpr float kMinFacetMetres = 1.25f;  // The width under which a facet belon
 using Vertices = std::span<const std::array<float, 3>>;
 using Triangles = std::span<const std::array<std::uint32_t, 3>>;
 
-// For each vertex, the first one at its position.
-std::vector<std::uint32_t> Weld(Vertices vertices) {
-  std::vector<std::pair<std::array<float, 3>, std::uint32_t>> sorted(vertices.size());
-  for (std::uint32_t i = 0; i < vertices.size(); ++i) sorted[i] = {vertices[i], i};
-  tbb::parallel_sort(sorted);
-  std::vector<std::uint32_t> firsts(vertices.size());
-  for (std::size_t i = 0, run = 0; i < sorted.size(); ++i) {
-    if (sorted[i].first != sorted[run].first) run = i;
-    firsts[sorted[i].second] = sorted[run].second;
-  }
-  return firsts;
-}
-
-// For side k of triangle t, at 3 t + k, the next side on the same edge. They form rings.
-std::vector<std::uint32_t> LinkSides(Vertices vertices, Triangles triangles) {
-  const std::vector<std::uint32_t> firsts = Weld(vertices);
-  std::vector<std::pair<std::uint64_t, std::uint32_t>> sides(3 * triangles.size());
-  for (std::uint32_t i = 0; i < sides.size(); ++i) {
-    const auto [low, high] =
-        std::minmax(firsts[triangles[i / 3][i % 3]], firsts[triangles[i / 3][(i + 1) % 3]]);
-    sides[i] = {std::uint64_t{low} << 32 | high, i};
-  }
-  tbb::parallel_sort(sides);
-  std::vector<std::uint32_t> next(sides.size());
-  for (std::size_t i = 0, run = 0; i < sides.size(); ++i) {
-    if (sides[i].first != sides[run].first) run = i;
-    const bool ends_run = i + 1 == sides.size() || sides[i + 1].first != sides[i].first;
-    next[sides[i].second] = sides[ends_run ? run : i + 1].second;
-  }
-  return next;
-}
-
 }  // namespace
 
 std::vector<bool> FindMirrors(Vertices vertices, Triangles triangles) {
@@ -62,7 +27,8 @@ std::vector<bool> FindMirrors(Vertices vertices, Triangles triangles) {
   const auto cross = [&](std::uint32_t triangle) {
     return Cross(edge(3 * triangle), edge(3 * triangle + 1));
   };
-  const std::vector<std::uint32_t> next_sides = LinkSides(vertices, triangles);
+  const std::vector<std::uint32_t> next_sides =
+      LinkSides(Weld(vertices, triangles), vertices.size());
 
   std::vector<bool> is_mirror(triangles.size());
   std::vector<std::uint32_t> seeds(triangles.size(), kNone);
