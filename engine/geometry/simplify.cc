@@ -19,6 +19,9 @@ constexpr float kMaxBumpMetres = 0.02f;  // Half a wavelength at 8 kHz.
 // A small mesh gets less, since its instances may be scaled up.
 constexpr float kBumpPerSize = 1.0f / 400;
 constexpr float kMaxFlatMetres = 2.5e-4f;
+constexpr double kMaxShareLeftOfFlat = 0.7;
+// A filled stretch has a bevel round it. One that is mostly bevel would make a smooth curve rough.
+constexpr double kMaxShareLeftOfBumps = 0.4;
 
 // What takes the place of a chart. It has no triangles if the chart is to stay.
 struct Replacement {
@@ -103,7 +106,8 @@ class Simplifier {
     }
 
     Replacement replacement = {.triangles = RetileLevel(sheet, is_level)};
-    if (3 * replacement.triangles.size() > 2 * sheet.triangles.size()) return {};
+    const double share_left = 1.0 * replacement.triangles.size() / sheet.triangles.size();
+    if (share_left > (is_flat ? kMaxShareLeftOfFlat : kMaxShareLeftOfBumps)) return {};
     for (VertexIndices& triangle : replacement.triangles) {
       for (std::uint32_t& point : triangle) {
         const std::uint32_t vertex = sheet.mesh_vertices[point];
