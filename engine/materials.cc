@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct Wall {
   float max_loss_db;  // Where coincidence, leaks and flanking paths take over from the mass law.
 };
 
+constexpr float kAnyMass = std::numeric_limits<float>::infinity();  // The limit alone applies.
+
 constexpr Wall kConcreteWall = {350, 60};  // 150 mm.
 constexpr Wall kBrickWall = {200, 55};     // One leaf of 110 mm.
 constexpr Wall kStoneWall = {700, 60};     // 300 mm.
@@ -33,9 +36,9 @@ constexpr Wall kStudWall = {20, 45};       // A 12.5 mm board on each side.
 constexpr Wall kPane = {15, 35};           // 6 mm.
 constexpr Wall kPlanks = {15, 30};         // 25 mm, or a door.
 constexpr Wall kSteelSheet = {16, 40};     // 2 mm.
-constexpr Wall kCloth = {0.5f, 6};
-constexpr Wall kWaterSurface = {1e4f, 30};  // The mismatch of impedances alone.
-constexpr Wall kGround = {kOpaqueDb, kOpaqueDb};
+constexpr Wall kCloth = {kAnyMass, 6};     // Its resistance to flow counts, and not its mass.
+constexpr Wall kWaterSurface = {kAnyMass, 30};  // The mismatch of impedances alone.
+constexpr Wall kGround = {kAnyMass, kOpaqueDb};
 
 // The mass law at field incidence, which is 5 dB under that at normal incidence. No more passes
 // than the surface absorbs.

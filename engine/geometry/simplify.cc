@@ -19,9 +19,6 @@ constexpr float kMaxBumpMetres = 0.02f;  // Half a wavelength at 8 kHz.
 // A small mesh gets less, since its instances may be scaled up.
 constexpr float kBumpPerSize = 1.0f / 400;
 constexpr float kMaxFlatMetres = 2.5e-4f;
-constexpr double kMaxShareLeftOfFlat = 0.7;
-// A filled stretch has a bevel round it. One that is mostly bevel would make a smooth curve rough.
-constexpr double kMaxShareLeftOfBumps = 0.4;
 
 // What takes the place of a chart. It has no triangles if the chart is to stay.
 struct Replacement {
@@ -99,15 +96,13 @@ class Simplifier {
     const bool is_flat = IsFlat(sheet, tolerances_);
     std::vector<bool> is_level(sheet.points.size(), true);
     if (!is_flat) {
-      // What lies in front may itself come nearer by a bump.
-      const std::vector<bool> touched = contacts_->Touched(
-          chart, sheet, sheet.bounds.low.z - bump_m / 8, sheet.bounds.high.z + bump_m);
+      // A triangle may rise by a bump, and what lies in front of it may come as much nearer.
+      const std::vector<bool> touched = contacts_->Touched(chart, sheet, bump_m / 8, 2 * bump_m);
       is_level = FreeToRise(sheet, touched, top_m, bump_m);
     }
 
     Replacement replacement = {.triangles = RetileLevel(sheet, is_level)};
-    const double share_left = 1.0 * replacement.triangles.size() / sheet.triangles.size();
-    if (share_left > (is_flat ? kMaxShareLeftOfFlat : kMaxShareLeftOfBumps)) return {};
+    if (3 * replacement.triangles.size() > 2 * sheet.triangles.size()) return {};
     for (VertexIndices& triangle : replacement.triangles) {
       for (std::uint32_t& point : triangle) {
         const std::uint32_t vertex = sheet.mesh_vertices[point];

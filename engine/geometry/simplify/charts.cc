@@ -12,6 +12,10 @@ namespace earshot::simplify {
 namespace {
 
 constexpr std::size_t kMinTriangles = 96;
+// Triangles for each side on the border. Two are left of a flat chart, and about six of a bumpy
+// one, which gets a bevel. Were it mostly bevel, a smooth curve would become rough.
+constexpr std::size_t kMinDepthOfFlat = 3;
+constexpr std::size_t kMinDepthOfBumps = 14;
 // Larger stretches are cut up, to share them between threads.
 constexpr std::size_t kMaxTriangles = 65'536;
 constexpr float kMinCosine = 0.35f;  // The side of a bump may be 70 degrees steep.
@@ -54,32 +58,44 @@ class PlaneFit {
 
 class ChartFinder {
  public:
-  explicit ChartFinder(const Surface& surface)
+  ChartFinder(const Surface& surface, float wide_m2)
       : surface_(surface),
+        wide_m2_(wide_m2),
         across_(LinkSides(surface.triangles, surface.vertices.size())),
         states_(surface.triangles.size()) {
     tbb::parallel_for(std::uint32_t{0}, static_cast<std::uint32_t>(states_.size()),
                       [&](std::uint32_t i) { states_[i] = IsPlain(i) ? kFree : kTaken; });
   }
 
-  // Covers the free triangles with stretches that keep within `reach_m` of their planes. Those
-  // under `min_area_m2` are left free, and so are those that are only the lucky part of a surface
-  // which is a little rougher.
-  void Cover(float reach_m, float min_area_m2, std::vector<Chart>& charts) {
+  // Covers the free triangles with stretches that keep within `reach_m` of their planes. One with
+  // `min_depth` triangles for each side on its border becomes a chart, and a wide one is left as it
+  // is. The others stay free.
+  void Cover(float reach_m, std::size_t min_depth, bool is_last, std::vector<Chart>& charts) {
     for (std::uint32_t seed = 0; seed < states_.size(); ++seed) {
       if (states_[seed] != kFree) continue;
       const PlaneFit fit = Grow(seed, reach_m);
-      if (fit.area_m2() < min_area_m2 || (min_area_m2 > 0 && IsRagged(fit, reach_m))) continue;
-      for (const std::uint32_t triangle : members_) states_[triangle] = kTaken;
-      if (members_.size() >= kMinTriangles) {
-        charts.push_back({Frame(fit.Centre(), fit.Normal()), members_});
-      }
+      const bool is_chart =
+          members_.size() >= kMinTriangles && members_.size() >= min_depth * BorderSides();
+      const bool is_taken =
+          (is_chart || fit.area_m2() >= wide_m2_) && (is_last || !IsRagged(fit, reach_m));
+      for (const std::uint32_t member : members_) states_[member] = is_taken ? kTaken : kVisited;
+      if (is_taken && is_chart) charts.push_back({Frame(fit.Centre(), fit.Normal()), members_});
     }
     std::ranges::replace(states_, kVisited, kFree);
   }
 
  private:
-  enum State : std::uint8_t { kFree, kVisited, kTaken };
+  enum State : std::uint8_t { kFree, kMember, kVisited, kTaken };
+
+  [[nodiscard]] std::size_t BorderSides() const {
+    std::size_t count = 0;
+    for (const std::uint32_t triangle : members_) {
+      for (std::uint32_t side = 3 * triangle; side < 3 * triangle + 3; ++side) {
+        count += across_[side] == side || states_[across_[side] / 3] != kMember ? 1 : 0;
+      }
+    }
+    return count;
+  }
 
   // It has some area, and each side is open or has one other triangle on it, wound the same way.
   [[nodiscard]] bool IsPlain(std::uint32_t triangle) const {
@@ -95,7 +111,8 @@ class ChartFinder {
     return Length(Cross(b - a, c - a)) > 2e-12f;
   }
 
-  // Whether the stretch just grown has many neighbours that only just missed it.
+  // Whether the stretch just grown has many neighbours that only just missed it. Then it is only
+  // the lucky part of a surface that is a little rougher.
   [[nodiscard]] bool IsRagged(const PlaneFit& fit, float reach_m) const {
     const Vec3 centre = fit.Centre();
     const Vec3 normal = fit.Normal();
@@ -114,7 +131,7 @@ class ChartFinder {
     Vec3 normal{};
     std::size_t next_fit = 1;
     const auto add = [&](std::uint32_t triangle) {
-      states_[triangle] = kVisited;
+      states_[triangle] = kMember;
       members_.push_back(triangle);
       fit.Add(surface_.Corners(triangle));
       if (members_.size() < next_fit) return;
@@ -159,6 +176,7 @@ class ChartFinder {
   }
 
   const Surface& surface_;
+  float wide_m2_;
   std::vector<std::uint32_t> across_;
   std::vector<State> states_;
   std::vector<std::uint32_t> members_;
@@ -175,12 +193,11 @@ Frame::Frame(Vec3 point, Vec3 unit_normal)
       v(Cross(normal, u)) {}
 
 std::vector<Chart> FindCharts(const Surface& surface, const Tolerances& tolerances) {
-  const float wide_m2 = Square(kWideInBumps * tolerances.bump_m);
   std::vector<Chart> charts;
-  ChartFinder finder(surface);
-  finder.Cover(tolerances.flat_m / 2, wide_m2, charts);
-  finder.Cover(tolerances.bump_m / 32, wide_m2, charts);
-  finder.Cover(tolerances.bump_m / 2, 0, charts);
+  ChartFinder finder(surface, Square(kWideInBumps * tolerances.bump_m));
+  finder.Cover(tolerances.flat_m / 2, kMinDepthOfFlat, /*is_last=*/false, charts);
+  finder.Cover(tolerances.bump_m / 32, kMinDepthOfBumps, /*is_last=*/false, charts);
+  finder.Cover(tolerances.bump_m / 2, kMinDepthOfBumps, /*is_last=*/true, charts);
   return charts;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -16,12 +17,16 @@ class Contacts {
   // Keeps references to both.
   Contacts(const Surface& surface, const std::vector<Chart>& charts);
 
-  // For each triangle of the chart numbered `chart`, whether another of the mesh may lie over or
-  // under it, at a height from `low_m` to `high_m`. It errs only towards true.
-  [[nodiscard]] std::vector<bool> Touched(std::uint32_t chart, const Sheet& sheet, float low_m,
-                                          float high_m) const;
+  // For each triangle of the chart numbered `chart`, whether another part of the mesh may come
+  // within `margin_m` of it, or lie up to `headroom_m` in front. It errs only towards true.
+  [[nodiscard]] std::vector<bool> Touched(std::uint32_t chart, const Sheet& sheet, float margin_m,
+                                          float headroom_m) const;
 
  private:
+  // The triangles outside the chart that may meet `local`, both in the chart's frame. It stops soon
+  // after `limit`.
+  [[nodiscard]] std::vector<std::array<Vec3, 3>> Strangers(std::uint32_t chart, const Box& local,
+                                                           std::size_t limit) const;
   [[nodiscard]] std::span<const std::uint32_t> TrianglesOf(std::size_t leaf) const;
 
   const Surface& surface_;
