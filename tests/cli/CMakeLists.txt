@@ -6,7 +6,9 @@ earshot_test(import_test
   LIBRARIES earshot_import absl::strings)
 
 earshot_test(cli_test
-  SOURCES audio_commands_test.cc bad_input_test.cc command_test.cc simulate_test.cc
-  LIBRARIES earshot_audio_measure earshot_server nlohmann_json::nlohmann_json PkgConfig::sndfile)
+  SOURCES audio_commands_test.cc bad_input_test.cc command_test.cc far_command_test.cc
+    simulate_test.cc
+  LIBRARIES earshot_audio_measure earshot_server absl::str_format nlohmann_json::nlohmann_json
+    PkgConfig::sndfile)
 target_compile_definitions(cli_test PRIVATE EARSHOT_PROGRAM="$<TARGET_FILE:earshot>")
 add_dependencies(cli_test earshot)
