@@ -14,3 +14,6 @@ find_package(CLI11 CONFIG REQUIRED)
 add_executable(engine_bench engine_bench.cc)
 target_link_libraries(engine_bench PRIVATE
   earshot_bench_level earshot_engine absl::str_format CLI11::CLI11)
+
+add_executable(mesh_bench mesh_bench.cc ../tests/engine/fine_mesh.cc)
+target_link_libraries(mesh_bench PRIVATE earshot_engine earshot_import absl::str_format)
