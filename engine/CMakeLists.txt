@@ -3,12 +3,14 @@ find_package(meshoptimizer CONFIG REQUIRED)
 
 add_library(earshot_engine STATIC
   backend.cc
+  beams.cc
   directivity.cc
   geometry/embree.cc
   geometry/embree_scene.cc
   geometry/layout.cc
   geometry/mesh_geometry.cc
   geometry/mirrors.cc
+  geometry/scenery.cc
   geometry/simplify.cc
   geometry/simplify/charts.cc
   geometry/simplify/contacts.cc
@@ -23,7 +25,9 @@ add_library(earshot_engine STATIC
   pipeline/effort.cc
   pipeline/embree_pipeline.cc
   pipeline/pipeline.cc
+  roster.cc
   validate.cc
+  volumes.cc
   world.cc)
 target_link_libraries(earshot_engine
   PUBLIC earshot_packet absl::status absl::statusor TBB::tbb

@@ -15,7 +15,9 @@ struct StageTime {
 
 struct UpdateStats {
   std::vector<StageTime> stages;
-  std::size_t patch_count = 0;  // Size of the visibility cache.
+  std::size_t patch_count = 0;   // Size of the visibility cache.
+  std::size_t traced_pairs = 0;  // The others had settled, or were out of range.
+  bool is_filling = false;       // Some of the caches' work is left for later updates.
   // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
   // the update's packets are complete.
   std::string device_fault;

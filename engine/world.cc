@@ -3,16 +3,22 @@
 #include <algorithm>
 #include <map>
 #include <new>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "engine/axes.h"
+#include "engine/beams.h"
 #include "engine/cuda/cuda_pipeline.h"
+#include "engine/geometry/scenery.h"
+#include "engine/limit.h"
 #include "engine/materials.h"
 #include "engine/physics/air.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/roster.h"
 #include "engine/validate.h"
+#include "engine/volumes.h"
 
 namespace earshot {
 namespace {
@@ -29,27 +35,30 @@ Medium MediumOf(const Atmosphere& atmosphere) {
 std::unique_ptr<Pipeline> NewPipeline(const WorldOptions& options) {
   switch (options.backend) {
     case Backend::kCuda:
-      return NewCudaPipeline(options.trace, options.device_budget_bytes);
+      return NewCudaPipeline(options);
     case Backend::kCudaHost:
-      return NewCudaHostPipeline(options.trace);
+      return NewCudaHostPipeline(options);
     case Backend::kEmbree:
       break;
   }
-  return NewEmbreePipeline(options.trace);
+  return NewEmbreePipeline(options);
 }
+
+float Energy(float level_db) { return std::pow(10.0f, level_db / 10); }
 
 }  // namespace
 
 struct World::State {
+  explicit State(const WorldOptions& world_options) : options(world_options), axes(options.space) {}
+
   void Trace() {
-    if (pipeline == nullptr || layout == nullptr) {
-      if (layout == nullptr) layout = std::make_shared<Layout>(instances, materials);
-      if (pipeline == nullptr) pipeline = NewPipeline(options);
-      pipeline->SetLayout(layout);
-      Forget();
+    if (pipeline == nullptr) {
+      pipeline = NewPipeline(options);
+      is_laid_out = false;
     }
     const std::vector<ListenerId> listener_ids = listeners.Ids();
     frame.source_ids = sources.Ids();
+    packets.swap(last_packets);
     packets.resize(listener_ids.size());
     for (std::size_t i = 0; i < packets.size(); ++i) {
       packets[i].listener = listener_ids[i];
@@ -57,14 +66,55 @@ struct World::State {
       packets[i].sources.clear();
       packets[i].paths.clear();
     }
-    if (packets.empty() || frame.source_ids.empty()) {
-      Forget();
+    if (packets.empty()) {
+      sources.Forget();
       stats = {};
       return;
     }
-    frame.listeners = listeners.Advance(*layout, Combine(options.trace.seed, 2 * updates));
-    frame.sources = sources.Advance(*layout, Combine(options.trace.seed, 2 * updates + 1));
-    stats = pipeline->Update(frame, packets);
+
+    ReviseLayout();
+    const Layout& layout = *scenery.layout();
+    volumes.Advance(layout, frame.regions, frame.region_boxes, upheaval.places);
+    PlaceCapsules(layout);
+    frame.events.clear();
+    for (const Change& change : upheaval.places) {
+      if (change.is_event) frame.events.push_back(change.box);
+    }
+    upheaval.wakes |= !upheaval.places.empty();
+    // Early samples from a cache that is still filling are poor, and must not linger.
+    if (stats.is_filling) upheaval.shift = std::max(upheaval.shift, 0.1f);
+    frame.listeners = listeners.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates));
+    frame.sources = sources.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates + 1));
+    frame.beam_rows = beams.rows();
+    upheaval = {};
+    stats = pipeline->Update(frame, last_packets, packets);
+  }
+
+  void ReviseLayout() {
+    std::optional<Changes> changes = scenery.Revise(listeners.Middle());
+    if (!std::exchange(is_laid_out, true)) changes.emplace();
+    if (!changes) return;
+    if (pipeline->SetLayout(scenery.layout(), *changes)) {
+      listeners.Forget();
+      sources.Forget();
+    }
+    upheaval.places = std::move(changes->places);
+    upheaval.shift = std::max(upheaval.shift, changes->material_shift);
+  }
+
+  void PlaceCapsules(const Layout& layout) {
+    frame.bodies.clear();
+    frame.body_boxes.clear();
+    for (const auto& [id, capsule] : capsules) {
+      const Body body = {layout.ToEngine(axes.Point(capsule.start)),
+                         layout.ToEngine(axes.Point(capsule.end)), axes.Metres(capsule.radius),
+                         capsule.owner};
+      Box box;
+      box.Include(body.start);
+      box.Include(body.end);
+      frame.bodies.push_back(body);
+      frame.body_boxes.push_back(box.Padded(body.Margin()));
+    }
   }
 
   void TraceOrLeaveDevice() {
@@ -84,86 +134,120 @@ struct World::State {
     return status;
   }
 
-  void Forget() {
-    listeners.Forget();
-    sources.Forget();
-  }
-
   WorldOptions options;
-  std::map<InstanceId, Instance> instances;
-  MaterialTable materials;
+  const Axes axes;
+  Scenery scenery;
+  Volumes volumes;
+  std::map<CapsuleId, Capsule> capsules;
+  Beams beams;
   Roster listeners{"listener", kMaxListeners};
   Roster sources{"source", kMaxSources};
+  Upheaval upheaval;
 
-  std::shared_ptr<const Layout> layout;  // Null once out of date.
   std::unique_ptr<Pipeline> pipeline;
-  Frame frame = {.air = MediumOf({})};
+  bool is_laid_out = false;  // The pipeline has had a layout.
+  Frame frame = {.air = MediumOf({}), .to_game = axes.ToGame()};
   std::uint64_t updates = 0;
   std::vector<Packet> packets;
+  std::vector<Packet> last_packets;
   UpdateStats stats;
 };
 
 absl::StatusOr<std::unique_ptr<World>> World::Create(const WorldOptions& options) {
-  if (absl::Status status = Validate(options.trace); !status.ok()) return status;
+  absl::Status status = Validate(options.trace);
+  status.Update(Validate(options.space));
+  if (!status.ok()) return status;
   return std::unique_ptr<World>(new World(options));
 }
 
-World::World(const WorldOptions& options) : state_(std::make_unique<State>()) {
-  state_->options = options;
-}
+World::World(const WorldOptions& options) : state_(std::make_unique<State>(options)) {}
 
 World::~World() = default;
 
 absl::Status World::SetInstance(InstanceId id, const std::shared_ptr<const Mesh>& mesh,
-                                const Transform& transform, const InstanceTraits& /*traits*/) {
+                                const Transform& transform, const InstanceTraits& traits) {
   if (mesh == nullptr)
     return absl::InvalidArgumentError(absl::StrCat("instance ", id, ": no mesh"));
-  if (absl::Status status = Validate(id, transform); !status.ok()) return status;
-  if (state_->instances.size() == kMaxInstances && !state_->instances.contains(id)) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("instance ", id, ": a world holds at most ", kMaxInstances, " instances"));
-  }
-  Instance& instance = state_->instances[id];
-  if (instance.mesh.get() != &mesh->geometry() || instance.transform != transform) {
-    instance = {{mesh, &mesh->geometry()}, transform};
-    state_->layout.reset();
-  }
-  return absl::OkStatus();
+  absl::Status status = Validate(id, transform, state_->options.space);
+  status.Update(CheckRoom(state_->scenery.instances(), id, "instance", kMaxInstances));
+  if (!status.ok()) return status;
+  state_->scenery.Set(id, Instance{{mesh, &mesh->geometry()},
+                                   state_->axes.Place(transform, mesh->metres_per_unit()),
+                                   traits});
+  return status;
 }
 
 absl::Status World::RemoveInstance(InstanceId id) {
-  if (state_->instances.erase(id) == 0) {
-    return absl::NotFoundError(absl::StrCat("unknown instance id ", id));
-  }
-  state_->layout.reset();
+  if (!state_->scenery.instances().contains(id)) return UnknownId("instance", id);
+  state_->scenery.Set(id, std::nullopt);
   return absl::OkStatus();
 }
 
+absl::Status World::SetCapsule(const Capsule& capsule) {
+  absl::Status status = Validate(capsule, state_->options.space);
+  status.Update(CheckRoom(state_->capsules, capsule.id, "capsule", kMaxCapsules));
+  if (status.ok()) state_->capsules[capsule.id] = capsule;
+  return status;
+}
+
+absl::Status World::RemoveCapsule(CapsuleId id) {
+  return state_->capsules.erase(id) > 0 ? absl::OkStatus() : UnknownId("capsule", id);
+}
+
+absl::Status World::SetVolume(const Volume& volume) {
+  if (absl::Status status = Validate(volume, state_->options.space); !status.ok()) return status;
+  return state_->volumes.Set(
+      {volume.id, volume.shape, state_->axes.Place(volume.transform, 1), volume.loss_db_per_m});
+}
+
+absl::Status World::RemoveVolume(VolumeId id) { return state_->volumes.Remove(id); }
+
+absl::Status World::SetDirectivity(const std::string& name, const Directivity& directivity) {
+  if (absl::Status status = Validate(name, directivity); !status.ok()) return status;
+  const absl::StatusOr<bool> has_changed = state_->beams.Set(name, directivity);
+  if (has_changed.value_or(false)) state_->upheaval.shift = 1;
+  return has_changed.status();
+}
+
 absl::Status World::SetMaterials(MaterialTable materials) {
-  if (absl::Status status = ValidateMaterials(materials); !status.ok()) return status;
-  if (materials != state_->materials) {
-    state_->materials = std::move(materials);
-    state_->layout.reset();
-  }
-  return absl::OkStatus();
+  absl::Status status = ValidateMaterials(materials);
+  if (status.ok()) state_->scenery.SetMaterials(std::move(materials));
+  return status;
 }
 
 absl::Status World::SetAtmosphere(const Atmosphere& atmosphere) {
   if (absl::Status status = Validate(atmosphere); !status.ok()) return status;
-  state_->frame.air = MediumOf(atmosphere);
+  const Medium air = MediumOf(atmosphere);
+  state_->upheaval.wakes |=
+      air.speed_m_per_s != state_->frame.air.speed_m_per_s ||
+      ToValues(air.halvings_per_m) != ToValues(state_->frame.air.halvings_per_m);
+  state_->frame.air = air;
   return absl::OkStatus();
 }
 
 absl::Status World::SetSource(const Source& source) {
-  if (absl::Status status = Validate(source); !status.ok()) return status;
-  return state_->sources.Set(source.id, source.position_m, source.level_db);
+  if (absl::Status status = Validate(source, state_->options.space); !status.ok()) return status;
+  const absl::StatusOr<const Bands*> rows = state_->beams.Find(source.directivity);
+  if (!rows.ok())
+    return absl::NotFoundError(absl::StrCat("source ", source.id, ": ", rows.status().message()));
+  const Axes& axes = state_->axes;
+  return state_->sources.Set(
+      source.id, axes.Point(source.position_m),
+      {.loudness = Energy(source.level_db),
+       .owner = source.owner,
+       .beam =
+           *rows == nullptr ? Beam{} : Beam{*rows, Beams::kRows, axes.UnitVector(source.forward)},
+       .radius_m = axes.Metres(source.radius),
+       .range_m = source.range > 0 ? axes.Metres(source.range) : kInfinity,
+       .side = axes.UnitVector(source.side)});
 }
 
 absl::Status World::RemoveSource(SourceId id) { return state_->sources.Remove(id); }
 
 absl::Status World::SetListener(const Listener& listener) {
-  if (absl::Status status = Validate(listener); !status.ok()) return status;
-  return state_->listeners.Set(listener.id, listener.position_m, listener.noise_floor_db);
+  if (absl::Status status = Validate(listener, state_->options.space); !status.ok()) return status;
+  return state_->listeners.Set(listener.id, state_->axes.Point(listener.position_m),
+                               {.loudness = Energy(listener.noise_floor_db)});
 }
 
 absl::Status World::RemoveListener(ListenerId id) { return state_->listeners.Remove(id); }
@@ -188,9 +272,7 @@ const UpdateStats& World::stats() const { return state_->stats; }
 
 absl::StatusOr<std::vector<RoomMetrics>> World::Metrics(ListenerId listener) const {
   const auto packet = std::ranges::find(state_->packets, listener, &Packet::listener);
-  if (packet == state_->packets.end()) {
-    return absl::NotFoundError(absl::StrCat("unknown listener id ", listener));
-  }
+  if (packet == state_->packets.end()) return UnknownId("listener", listener);
   std::vector<RoomMetrics> metrics;
   if (packet->sources.empty()) return metrics;
   try {

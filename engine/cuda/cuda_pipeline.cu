@@ -5,9 +5,9 @@
 
 namespace earshot {
 
-std::unique_ptr<Pipeline> NewCudaPipeline(const TraceSettings& settings, std::size_t budget_bytes) {
-  return std::make_unique<StagedPipeline<CudaDevice, BvhScene<CudaDevice>, kWarp>>(settings,
-                                                                                   budget_bytes);
+std::unique_ptr<Pipeline> NewCudaPipeline(const WorldOptions& options) {
+  return std::make_unique<StagedPipeline<CudaDevice, BvhScene<CudaDevice>, kWarp>>(
+      options, options.device_budget_bytes);
 }
 
 }  // namespace earshot

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
 #include <string>
 
@@ -10,6 +9,6 @@
 namespace earshot {
 
 std::string DescribeCudaDevice();
-std::unique_ptr<Pipeline> NewCudaPipeline(const TraceSettings& settings, std::size_t budget_bytes);
+std::unique_ptr<Pipeline> NewCudaPipeline(const WorldOptions& options);
 
 }  // namespace earshot

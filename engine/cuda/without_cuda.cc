@@ -9,8 +9,7 @@ constexpr const char* kReason = "this build has no CUDA; configure it where nvcc
 
 std::string DescribeCudaDevice() { throw DeviceFault(kReason); }
 
-std::unique_ptr<Pipeline> NewCudaPipeline(const TraceSettings& /*settings*/,
-                                          std::size_t /*budget_bytes*/) {
+std::unique_ptr<Pipeline> NewCudaPipeline(const WorldOptions& /*options*/) {
   throw DeviceFault(kReason);
 }
 

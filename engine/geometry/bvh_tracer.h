@@ -17,30 +17,50 @@ struct BvhInstance {
 
 // Traces a two-level wide BVH: a tree of instances, each with its mesh's tree.
 struct BvhTracer {
+  [[nodiscard]] EARSHOT_HOST_DEVICE BvhTracer Ignoring(OwnerId owner) const {
+    return {nodes, instances, material_map, root, ignores_materials, owner};
+  }
+
   [[nodiscard]] EARSHOT_HOST_DEVICE Hit Intersect(Vec3 origin, Vec3 direction, float max_m) const {
-    const Nearest nearest = Trace(origin, direction, max_m, false);
-    if (nearest.triangle == nullptr) return Miss(max_m);
-    const auto [a, b, c, tag] = *nearest.triangle;
-    const Placement& placement = nearest.instance->placement;
-    return MakeHit(nearest.distance_m, direction, placement.cofactors * Cross(b - a, c - a), tag,
-                   material_map + placement.first_material);
+    Found nearest = {max_m, nullptr, nullptr};
+    Trace(origin, direction, nearest.distance_m, [&](const Found& found) {
+      nearest = found;
+      return false;
+    });
+    return nearest.triangle == nullptr ? Miss(max_m) : ToHit(nearest, direction);
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool Occluded(Vec3 origin, Vec3 direction, float max_m) const {
-    return Trace(origin, direction, max_m, true).triangle != nullptr;
+    return Trace(origin, direction, max_m, [](const Found& /*found*/) { return true; });
+  }
+
+  template <typename Stop>
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool AnyHit(Vec3 origin, Vec3 direction, float max_m,
+                                                const Stop& stop) const {
+    return Trace(origin, direction, max_m,
+                 [&](const Found& found) { return stop(ToHit(found, direction)); });
   }
 
   const BvhNode* nodes;
   const BvhInstance* instances;  // One to a leaf, in the order of the leaves.
   const std::uint16_t* material_map;
   std::uint32_t root;
+  bool ignores_materials;
+  OwnerId ignored;
 
  private:
-  struct Nearest {
+  struct Found {
     float distance_m;
     const BvhTriangle* triangle;
     const BvhInstance* instance;
   };
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Hit ToHit(const Found& found, Vec3 direction) const {
+    const auto [a, b, c, tag] = *found.triangle;
+    const Placement& placement = found.instance->placement;
+    return MakeHit(found.distance_m, direction, placement.cofactors * Cross(b - a, c - a), tag,
+                   material_map + placement.first_material, placement.walls);
+  }
 
   // A ray in the coordinates of one tree.
   struct LocalRay {
@@ -108,10 +128,11 @@ struct BvhTracer {
     }
   }
 
-  // One loop serves both levels, so that the threads of a warp stay together in it.
-  [[nodiscard]] EARSHOT_HOST_DEVICE Nearest Trace(Vec3 origin, Vec3 direction, float max_m,
-                                                  bool any_will_do) const {
-    Nearest nearest = {max_m, nullptr, nullptr};
+  // Calls `stop` with each hit within `max_m`, which it may lower, until it returns true. One loop
+  // serves both levels, so that the threads of a warp stay together in it.
+  template <typename Stop>
+  EARSHOT_HOST_DEVICE bool Trace(Vec3 origin, Vec3 direction, const float& max_m,
+                                 const Stop& stop) const {
     std::uint32_t stack[2 * ((kBvhWidth - 1) * kBvhMaxDepth + 2)];
     int top = 0;
     stack[top++] = kNone;  // Marks the end of a tree.
@@ -123,16 +144,17 @@ struct BvhTracer {
     while (true) {
       std::uint32_t link = stack[--top];
       while ((link & kBvhLeaf) == 0) {
-        PushChildren(tree[link], ray, nearest.distance_m, stack, top);
+        PushChildren(tree[link], ray, max_m, stack, top);
         link = stack[--top];
       }
       const std::uint32_t first = (link & ~kBvhLeaf) >> 2;
       if (link == kNone) {
-        if (top <= 1) return nearest;
+        if (top <= 1) return false;
         ray = LocalRay(origin, direction);
         tree = nodes;
         instance = nullptr;
       } else if (instance == nullptr) {
+        if (ignored != 0 && instances[first].placement.owner == ignored) continue;
         instance = &instances[first];
         const Placement& placement = instance->placement;
         ray = LocalRay(placement.inverse * (origin - placement.translation),
@@ -143,9 +165,11 @@ struct BvhTracer {
       } else {
         for (std::uint32_t i = first; i <= first + (link & 3); ++i) {
           const float distance_m = DistanceTo(instance->triangles[i], ray);
-          if (!(distance_m > 0 && distance_m < nearest.distance_m)) continue;
-          nearest = {distance_m, &instance->triangles[i], instance};
-          if (any_will_do) return nearest;
+          if (!(distance_m > 0 && distance_m < max_m)) continue;
+          const std::uint32_t material =
+              instance->placement.first_material + instance->triangles[i].tag % kMirrorTag;
+          if (ignores_materials && material_map[material] == kOpenAir) continue;
+          if (stop(Found{distance_m, &instance->triangles[i], instance})) return true;
         }
       }
     }

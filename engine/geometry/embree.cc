@@ -21,7 +21,12 @@ void CheckEmbree() {
 EmbreeSceneHandle NewEmbreeScene() {
   EmbreeSceneHandle scene(rtcNewScene(EmbreeDevice()));
   CheckEmbree();
-  rtcSetSceneFlags(scene.get(), RTC_SCENE_FLAG_ROBUST);
+#if RTC_VERSION_MAJOR >= 4
+  constexpr RTCSceneFlags kFilters = RTC_SCENE_FLAG_FILTER_FUNCTION_IN_ARGUMENTS;
+#else
+  constexpr RTCSceneFlags kFilters = RTC_SCENE_FLAG_CONTEXT_FILTER_FUNCTION;
+#endif
+  rtcSetSceneFlags(scene.get(), RTC_SCENE_FLAG_ROBUST | kFilters);
   rtcSetSceneBuildQuality(scene.get(), RTC_BUILD_QUALITY_HIGH);
   return scene;
 }

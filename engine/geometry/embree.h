@@ -28,24 +28,59 @@ EmbreeSceneHandle NewEmbreeScene();
 // Commits `geometry` and hands it over to `scene`. Geometries are numbered from 0 as they come.
 void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry);
 
-inline void EmbreeIntersect(RTCScene scene, RTCRayHit* query) {
+// One ray's query. If `filters`, a hit counts only where `accept(hit, distance)` is true.
+template <typename Accept>
+class EmbreeQuery {
+ public:
+  EmbreeQuery(const Accept& accept, bool filters)
+      : accept_(&accept), filter_(filters ? &Filter : nullptr) {
 #if RTC_VERSION_MAJOR >= 4
-  rtcIntersect1(scene, query);
+    rtcInitRayQueryContext(&context_);
 #else
-  RTCIntersectContext context;
-  rtcInitIntersectContext(&context);
-  rtcIntersect1(scene, &context, query);
+    rtcInitIntersectContext(&context_);
+    context_.filter = filter_;
 #endif
-}
+  }
 
-inline void EmbreeOccluded(RTCScene scene, RTCRay* query) {
 #if RTC_VERSION_MAJOR >= 4
-  rtcOccluded1(scene, query);
+  void Intersect(RTCScene scene, RTCRayHit* query) {
+    auto arguments = Arguments<RTCIntersectArguments>();
+    rtcIntersect1(scene, query, &arguments);
+  }
+  void Occlude(RTCScene scene, RTCRay* query) {
+    auto arguments = Arguments<RTCOccludedArguments>();
+    rtcOccluded1(scene, query, &arguments);
+  }
 #else
-  RTCIntersectContext context;
-  rtcInitIntersectContext(&context);
-  rtcOccluded1(scene, &context, query);
+  void Intersect(RTCScene scene, RTCRayHit* query) { rtcIntersect1(scene, &context_, query); }
+  void Occlude(RTCScene scene, RTCRay* query) { rtcOccluded1(scene, &context_, query); }
 #endif
-}
+
+ private:
+  static void Filter(const RTCFilterFunctionNArguments* arguments) {
+    const Accept& accept = *reinterpret_cast<const EmbreeQuery*>(arguments->context)->accept_;
+    if (!accept(*reinterpret_cast<const RTCHit*>(arguments->hit),
+                reinterpret_cast<const RTCRay*>(arguments->ray)->tfar)) {
+      arguments->valid[0] = 0;
+    }
+  }
+
+  // The context comes first, so that Filter() can find the rest from it.
+#if RTC_VERSION_MAJOR >= 4
+  template <typename Kind>
+  Kind Arguments() {
+    return {.flags = filter_ ? RTC_RAY_QUERY_FLAG_INVOKE_ARGUMENT_FILTER : RTC_RAY_QUERY_FLAG_NONE,
+            .feature_mask = RTC_FEATURE_FLAG_ALL,
+            .context = &context_,
+            .filter = filter_};
+  }
+
+  RTCRayQueryContext context_;
+#else
+  RTCIntersectContext context_;
+#endif
+  const Accept* accept_;
+  RTCFilterFunctionN filter_;
+};
 
 }  // namespace earshot

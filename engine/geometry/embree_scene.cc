@@ -23,8 +23,9 @@ void EmbreeScene::Set(const std::shared_ptr<const Layout>& layout) {
   layout_ = layout;
   const std::vector<Placement>& placements = layout_->placements;
   for (std::size_t i = 0; i < placements.size(); ++i) {
-    parts_.push_back({placements[i].cofactors, layout_->meshes[i]->tags().data(),
-                      &layout_->material_map[placements[i].first_material]});
+    parts_.push_back({placements[i].cofactors, placements[i].walls,
+                      layout_->meshes[i]->tags().data(),
+                      &layout_->material_map[placements[i].first_material], placements[i].owner});
   }
   if (placements.size() == 1 && ColumnMajor(placements[0]) == kIdentity) {
     root_ = layout_->meshes[0]->embree_scene();

@@ -9,7 +9,7 @@
 
 #include "engine/geometry/mesh_geometry.h"
 #include "engine/materials.h"
-#include "engine/mesh.h"
+#include "engine/physics/ray.h"
 
 namespace earshot {
 namespace {
@@ -23,15 +23,6 @@ Matrix3 Columns(const Transform& transform) {
   return {column(0), column(1), column(2)};
 }
 
-Placement Place(const Transform& transform, Vec3 translation, std::uint32_t first_material) {
-  const Matrix3 m = Columns(transform);
-  const Matrix3 c = {Cross(m.y, m.z), Cross(m.z, m.x), Cross(m.x, m.y)};
-  const auto row = [&, scale = static_cast<float>(1 / Determinant(transform))](int i) {
-    return Vec3{c.x[i], c.y[i], c.z[i]} * scale;
-  };
-  return {m, translation, {row(0), row(1), row(2)}, c, first_material};
-}
-
 }  // namespace
 
 double Determinant(const Transform& transform) {
@@ -39,44 +30,66 @@ double Determinant(const Transform& transform) {
   return Dot(m.x, Cross(m.y, m.z));
 }
 
-Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTable& table) {
-  std::map<const MeshGeometry*, std::uint32_t> first_materials;
-  std::map<std::pair<BandValues, BandValues>, std::uint16_t> indices;
-  double scattering_m2 = 0;
+Box Placement::Place(const Box& box) const {
+  Box placed;
+  for (int i = 0; i < 8; ++i) placed.Include(linear * box.Corner(i) + translation);
+  return placed.Padded(Max(SafeGap(placed.low), SafeGap(placed.high)));
+}
 
+float Placement::FarthestFrom(const Placement& other, const Box& box) const {
+  float farthest_m = 0;
+  for (int i = 0; i < 8; ++i) {
+    const Vec3 apart =
+        linear * box.Corner(i) - other.linear * box.Corner(i) + (translation - other.translation);
+    farthest_m = Max(farthest_m, Length(apart));
+  }
+  return farthest_m;
+}
+
+Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTable& table,
+               const Position& origin, Palette& palette)
+    : origin_m(origin) {
+  std::map<const MeshGeometry*, std::uint32_t> first_materials;
   for (const auto& [id, instance] : instances) {
     const MeshGeometry& mesh = *instance.mesh;
-    if (mesh.triangle_count() == 0) continue;
-    Position translation_m = instance.transform.translation_m;
-    for (int row = 0; row < 3; ++row) {
-      translation_m[row] =
-          std::inner_product(mesh.offset_m().begin(), mesh.offset_m().end(),
-                             instance.transform.linear[row].begin(), translation_m[row]);
-    }
-    if (meshes.empty()) origin_m = translation_m;
-
+    if (mesh.triangle_count() == 0 || instance.traits.ignored) continue;
     const auto [first, is_new_mesh] = first_materials.emplace(&mesh, material_map.size());
     for (std::size_t i = 0; is_new_mesh && i < mesh.material_names().size(); ++i) {
-      const Material material = ResolveMaterial(table, mesh.material_names()[i]);
-      const auto [index, is_new] =
-          indices.emplace(std::pair(material.absorption, material.scattering), materials.size());
-      if (is_new) materials.push_back(material);
-      material_map.push_back(index->second);
-    }
-    if (materials.size() > kMaxMaterials) {
-      throw std::length_error("the world uses more than " + std::to_string(kMaxMaterials) +
-                              " distinct materials");
-    }
-
-    const double area_scale = std::pow(std::fabs(Determinant(instance.transform)), 2.0 / 3);
-    for (std::size_t i = 0; i < mesh.material_names().size(); ++i) {
-      const double part_m2 = area_scale * mesh.area_by_material_m2()[i];
-      area_m2 += part_m2;
-      scattering_m2 +=
-          part_m2 * std::ranges::min(materials[material_map[first->second + i]].scattering);
+      material_map.push_back(
+          palette.try_emplace(mesh.material_names()[i], palette.size()).first->second);
+      if (palette.size() > kMaxNames) {
+        throw std::length_error("the world's meshes have more than " + std::to_string(kMaxNames) +
+                                " distinct material names");
+      }
     }
     meshes.push_back(instance.mesh);
-    placements.push_back(Place(instance.transform, ToEngine(translation_m), first->second));
+    placements.push_back(Place(instance.transform, mesh.offset_m()));
+    placements.back().first_material = first->second;
+    placements.back().walls = instance.traits.walls;
+    placements.back().owner = instance.traits.owner;
+  }
+
+  materials.resize(palette.size());
+  for (const auto& [name, number] : palette) materials[number] = ResolveMaterial(table, name);
+  for (std::uint16_t& number : material_map) {
+    const Material& material = materials[number];
+    if (material.ignored) number = kOpenAir;
+    ignores_materials |= material.ignored;
+    transmits |= std::ranges::min(material.transmission_loss_db) < kOpaqueDb;
+  }
+
+  double scattering_m2 = 0;
+  for (std::size_t i = 0; i < placements.size(); ++i) {
+    const Matrix3& m = placements[i].linear;
+    const double area_scale = std::pow(std::fabs(Dot(m.x, Cross(m.y, m.z))), 2.0 / 3);
+    const std::uint16_t* number = &material_map[placements[i].first_material];
+    for (const double part_m2 : meshes[i]->area_by_material_m2()) {
+      if (*number != kOpenAir) {
+        area_m2 += area_scale * part_m2;
+        scattering_m2 += area_scale * part_m2 * std::ranges::min(materials[*number].scattering);
+      }
+      ++number;
+    }
   }
   if (area_m2 > 0) mean_scattering = scattering_m2 / area_m2;
 }
@@ -85,6 +98,21 @@ Vec3 Layout::ToEngine(const Position& position_m) const {
   return {static_cast<float>(position_m[0] - origin_m[0]),
           static_cast<float>(position_m[1] - origin_m[1]),
           static_cast<float>(position_m[2] - origin_m[2])};
+}
+
+Placement Layout::Place(const Transform& transform, const Position& offset_m) const {
+  Position translation_m = transform.translation_m;
+  for (int row = 0; row < 3; ++row) {
+    translation_m[row] = std::inner_product(offset_m.begin(), offset_m.end(),
+                                            transform.linear[row].begin(), translation_m[row]);
+  }
+  const Matrix3 m = Columns(transform);
+  const Matrix3 c = {Cross(m.y, m.z), Cross(m.z, m.x), Cross(m.x, m.y)};
+  const auto scale = static_cast<float>(1 / Determinant(transform));
+  const auto row = [&](int i) { return Vec3{c.x[i], c.y[i], c.z[i]} * scale; };
+  const float sign = std::copysign(1.0f, scale);
+  return {
+      m, ToEngine(translation_m), {row(0), row(1), row(2)}, {c.x * sign, c.y * sign, c.z * sign}};
 }
 
 }  // namespace earshot

@@ -30,6 +30,9 @@ MeshGeometry::MeshGeometry(MeshData data)
 
   if (!triangles_.empty()) {
     Recentre();
+    for (std::size_t i = 0; i < triangles_.size(); ++i) {
+      for (const Vec3 corner : Corners(i)) bounds_.Include(corner);
+    }
     const std::vector<bool> is_mirror = FindMirrors(vertices_, triangles_);
     for (std::size_t i = 0; i < tags_.size(); ++i) tags_[i] |= is_mirror[i] ? kMirrorTag : 0;
 

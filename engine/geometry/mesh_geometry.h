@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/geometry/embree.h"
-#include "engine/math/vec3.h"
+#include "engine/math/box.h"
 #include "packet/scene.h"
 
 namespace earshot {
@@ -22,6 +22,7 @@ class MeshGeometry {
   [[nodiscard]] const std::vector<std::uint16_t>& tags() const { return tags_; }
   // What has been taken off every vertex, so that a mesh modelled far out is traced near zero.
   [[nodiscard]] const Position& offset_m() const { return offset_m_; }
+  [[nodiscard]] const Box& bounds() const { return bounds_; }
   [[nodiscard]] const std::vector<std::string>& material_names() const { return material_names_; }
   [[nodiscard]] const std::vector<double>& area_by_material_m2() const { return areas_m2_; }
   [[nodiscard]] RTCScene embree_scene() const { return scene_.get(); }
@@ -33,6 +34,7 @@ class MeshGeometry {
   std::vector<std::array<std::uint32_t, 3>> triangles_;
   std::vector<std::uint16_t> tags_;
   Position offset_m_{};
+  Box bounds_;
   std::vector<std::string> material_names_;
   std::vector<double> areas_m2_;
   EmbreeSceneHandle scene_;

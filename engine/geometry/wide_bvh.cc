@@ -45,15 +45,11 @@ void* CreateLeaf(RTCThreadLocalAllocator allocator, const RTCBuildPrimitive* pri
 
 // Appends the subtree to `bvh`, widens `bounds` to hold it and returns the link to it.
 std::uint32_t Flatten(const Draft& draft, std::span<const Box> boxes, WideBvh& bvh, Box& bounds) {
-  const auto include = [&](const Box& box) {
-    bounds.Include(box.low);
-    bounds.Include(box.high);
-  };
   if (draft.child_count == 0) {
     const auto first = static_cast<std::uint32_t>(bvh.items.size());
     for (const std::uint32_t item : std::span(draft.items, draft.item_count)) {
       bvh.items.push_back(item);
-      include(boxes[item]);
+      bounds.Include(boxes[item]);
     }
     // The builder's order depends on its threads, and the order breaks ties between hits.
     std::sort(bvh.items.begin() + first, bvh.items.end());
@@ -67,7 +63,7 @@ std::uint32_t Flatten(const Draft& draft, std::span<const Box> boxes, WideBvh& b
     std::uint32_t link = kNone;
     if (child < draft.child_count) {
       link = Flatten(*draft.children[child], boxes, bvh, box);
-      include(box);
+      bounds.Include(box);
     }
     BvhNode& node = bvh.nodes[index];
     node.links[child] = link;

@@ -4,23 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "engine/math/vec3.h"
+#include "engine/math/box.h"
 
 // A four-wide bounding volume hierarchy in flat arrays, laid out for a GPU without ray-tracing
 // cores: a node is one 128-byte cache line, read as seven 16-byte loads.
 namespace earshot {
 
 class MeshGeometry;
-
-struct Box {
-  Vec3 low = {kInfinity, kInfinity, kInfinity};
-  Vec3 high = {-kInfinity, -kInfinity, -kInfinity};
-
-  void Include(Vec3 p) {
-    low = {Min(low.x, p.x), Min(low.y, p.y), Min(low.z, p.z)};
-    high = {Max(high.x, p.x), Max(high.y, p.y), Max(high.z, p.z)};
-  }
-};
 
 inline constexpr int kBvhWidth = 4;
 inline constexpr int kBvhMaxDepth = 28;

@@ -64,6 +64,12 @@ EARSHOT_HOST_DEVICE inline Bands WhereLess(const Bands& a, const Bands& b, const
                                            const Bands& no) {
   EARSHOT_LANEWISE(EARSHOT_AT(a) < EARSHOT_AT(b) ? EARSHOT_AT(yes) : EARSHOT_AT(no));
 }
+EARSHOT_HOST_DEVICE inline Bands Lesser(const Bands& a, const Bands& b) {
+  return WhereLess(a, b, a, b);
+}
+EARSHOT_HOST_DEVICE inline Bands Greater(const Bands& a, const Bands& b) {
+  return WhereLess(b, a, a, b);
+}
 EARSHOT_HOST_DEVICE inline Bands AtLeast(const Bands& a, float low) {
   return WhereLess(Splat(low), a, a, Splat(low));
 }

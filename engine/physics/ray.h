@@ -3,12 +3,17 @@
 #include <cstdint>
 
 #include "engine/math/vec3.h"
+#include "packet/scene.h"
 
-// What the physics asks of geometry. A Tracer is a small value with two functions, both taking a
-// unit direction:
+// What the physics asks of geometry. A Tracer is a small value with these functions. Directions are
+// unit vectors, and triangles of an ignored material are never hit.
 //
 //   Hit Intersect(Vec3 origin, Vec3 direction, float max_m) const;
 //   bool Occluded(Vec3 origin, Vec3 direction, float max_m) const;
+//   // Calls `stop` with each Hit, in no order and some more than once, until it returns true.
+//   bool AnyHit(Vec3 origin, Vec3 direction, float max_m, const auto& stop) const;
+//   // The same tracer, blind to that owner's instances unless it is 0.
+//   Tracer Ignoring(OwnerId owner) const;
 namespace earshot {
 
 // Rays go no farther than this, in one piece or all told.
@@ -19,21 +24,31 @@ struct Hit {
   float distance_m;        // The ray's whole length if it met nothing.
   Vec3 normal;             // Unit length, facing the ray.
   std::uint16_t material;  // kOpenAir if the ray met nothing.
-  bool is_mirror;          // Flat and wide enough to have an image source.
+  bool is_mirror : 1;      // Flat and wide enough to have an image source.
+  bool is_front : 1;       // The triangle's corners run anticlockwise as the ray sees them.
+  Walls walls;
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool found() const { return material != kOpenAir; }
 };
 
-EARSHOT_HOST_DEVICE inline Hit Miss(float max_m) { return {max_m, {0, 0, 0}, kOpenAir, false}; }
+EARSHOT_HOST_DEVICE inline Hit Miss(float max_m) {
+  return {max_m, {0, 0, 0}, kOpenAir, false, false, Walls::kAuto};
+}
 
 // A triangle's tag is its mesh's index of its material, and this bit if it is part of a mirror.
 inline constexpr std::uint16_t kMirrorTag = 0x8000;
 
 // `cross` is the cross product of two of the triangle's edges.
 EARSHOT_HOST_DEVICE inline Hit MakeHit(float distance_m, Vec3 direction, Vec3 cross,
-                                       std::uint16_t tag, const std::uint16_t* material_map) {
-  return {distance_m, Normalized(Dot(cross, direction) > 0 ? -cross : cross),
-          material_map[tag % kMirrorTag], tag >= kMirrorTag};
+                                       std::uint16_t tag, const std::uint16_t* material_map,
+                                       Walls walls) {
+  const bool is_front = Dot(cross, direction) <= 0;
+  return {distance_m,
+          Normalized(is_front ? cross : -cross),
+          material_map[tag % kMirrorTag],
+          tag >= kMirrorTag,
+          is_front,
+          walls};
 }
 
 // A gap that rounding cannot close at `point`.

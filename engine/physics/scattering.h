@@ -2,6 +2,7 @@
 
 #include "engine/math/bands.h"
 #include "engine/math/sampling.h"
+#include "packet/scene.h"
 
 namespace earshot {
 
@@ -9,10 +10,19 @@ namespace earshot {
 struct Surface {
   Bands reflected;  // 1 - absorption
   Bands mirrored;   // 1 - scattering
+  Bands passed;     // Through a whole wall.
 
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Specular() const { return reflected * mirrored; }
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Diffuse() const { return reflected - Specular(); }
 };
+
+// What passes through a wall is part of what it absorbs, so no wall makes energy.
+inline Surface SurfaceOf(const Material& material) {
+  const Bands loss_db = ToBands(material.transmission_loss_db);
+  const Bands passed = WhereLess(loss_db, Splat(200), HalfToThe(loss_db * (1 / 3.0103f)), Splat(0));
+  return {Splat(1) - Greater(ToBands(material.absorption), passed),
+          Splat(1) - ToBands(material.scattering), passed};
+}
 
 // The energy that one ray carries in every band.
 //
@@ -38,6 +48,7 @@ class RayEnergy {
     return goes_on;
   }
 
+  EARSHOT_HOST_DEVICE void Attenuate(const Bands& passed) { unabsorbed_ = unabsorbed_ * passed; }
   EARSHOT_HOST_DEVICE void StartChain() { survival_ = 1; }
 
   // Russian roulette on a ray that is 60 dB down in every band. False if it ends here.

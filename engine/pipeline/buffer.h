@@ -5,6 +5,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "engine/math/box_set.h"
+
 namespace earshot {
 
 // An array in a device's memory. It never shrinks, so a world in steady state allocates nothing.
@@ -79,5 +81,11 @@ class Buffer {
   std::size_t capacity_ = 0;
   typename Device::Mirror mirror_;
 };
+
+template <typename Device>
+BoxSet WriteBoxes(std::span<const Box> boxes, Buffer<BoxSet::Block, Device>& buffer) {
+  const BoxSet::Block* blocks = buffer.Write(BoxSet::Pack(boxes));
+  return {blocks, static_cast<std::uint32_t>(buffer.size())};
+}
 
 }  // namespace earshot

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/geometry/bvh_tracer.h"
+#include "engine/geometry/mesh_geometry.h"
 #include "engine/pipeline/buffer.h"
 
 namespace earshot {
@@ -28,15 +29,19 @@ class BvhScene {
       const DeviceMesh& mesh = meshes_.try_emplace(geometry, device_, *geometry).first->second;
       instances.push_back(
           {layout->placements[i], mesh.nodes.data(), mesh.triangles.data(), mesh.root});
-      boxes.push_back(PlaceBox(mesh.bounds, layout->placements[i]));
+      boxes.push_back(layout->placements[i].Place(geometry->bounds()));
     }
 
     const WideBvh tree = BuildWideBvh(boxes, 1);
     std::vector<BvhInstance> leaves;
     leaves.reserve(instances.size());
     for (const std::uint32_t item : tree.items) leaves.push_back(instances[item]);
-    tracer_ = {nodes_.Write(tree.nodes), instances_.Write(leaves),
-               material_map_.Write(layout->material_map), tree.root};
+    tracer_ = {nodes_.Write(tree.nodes),
+               instances_.Write(leaves),
+               material_map_.Write(layout->material_map),
+               tree.root,
+               layout->ignores_materials,
+               0};
   }
 
   [[nodiscard]] BvhTracer tracer() const { return tracer_; }
@@ -48,34 +53,19 @@ class BvhScene {
       nodes.Write(bvh.tree.nodes);
       triangles.Write(bvh.triangles);
       root = bvh.tree.root;
-      bounds = bvh.tree.bounds;
     }
 
     Buffer<BvhNode, Device> nodes;
     Buffer<BvhTriangle, Device> triangles;
     std::uint32_t root;
-    Box bounds;
   };
-
-  static Box PlaceBox(const Box& box, const Placement& placement) {
-    Box placed;
-    for (int corner = 0; corner < 8; ++corner) {
-      const Vec3 point = placement.linear * Vec3{(corner & 1 ? box.high : box.low).x,
-                                                 (corner & 2 ? box.high : box.low).y,
-                                                 (corner & 4 ? box.high : box.low).z} +
-                         placement.translation;
-      placed.Include(point + Vec3{1, 1, 1} * SafeGap(point));
-      placed.Include(point - Vec3{1, 1, 1} * SafeGap(point));
-    }
-    return placed;
-  }
 
   Device& device_;
   std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;
   Buffer<BvhNode, Device> nodes_{device_};
   Buffer<BvhInstance, Device> instances_{device_};
   Buffer<std::uint16_t, Device> material_map_{device_};
-  BvhTracer tracer_ = {nullptr, nullptr, nullptr, kNone};
+  BvhTracer tracer_ = {nullptr, nullptr, nullptr, kNone, false, 0};
 };
 
 }  // namespace earshot

@@ -4,8 +4,8 @@
 
 namespace earshot {
 
-std::unique_ptr<Pipeline> NewCudaHostPipeline(const TraceSettings& settings) {
-  return std::make_unique<StagedPipeline<CpuDevice, BvhScene<CpuDevice>, kWarp>>(settings);
+std::unique_ptr<Pipeline> NewCudaHostPipeline(const WorldOptions& options) {
+  return std::make_unique<StagedPipeline<CpuDevice, BvhScene<CpuDevice>, kWarp>>(options);
 }
 
 }  // namespace earshot

@@ -4,8 +4,8 @@
 
 namespace earshot {
 
-std::unique_ptr<Pipeline> NewEmbreePipeline(const TraceSettings& settings) {
-  return std::make_unique<StagedPipeline<CpuDevice, EmbreeScene, 1>>(settings);
+std::unique_ptr<Pipeline> NewEmbreePipeline(const WorldOptions& options) {
+  return std::make_unique<StagedPipeline<CpuDevice, EmbreeScene, 1>>(options);
 }
 
 }  // namespace earshot

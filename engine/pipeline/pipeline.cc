@@ -2,25 +2,40 @@
 
 #include <tbb/parallel_for.h>
 
-#include <bit>
+#include <algorithm>
 
 namespace earshot {
+namespace {
 
-void FillPackets(std::span<const SourceId> source_ids, std::span<const PairResult> results,
-                 std::span<const std::uint32_t> path_starts, std::span<const Path> paths,
-                 std::span<Packet> packets) {
-  tbb::parallel_for(std::size_t{0}, packets.size(), [&](std::size_t listener) {
-    const std::size_t first_pair = listener * source_ids.size();
-    const auto starts = path_starts.subspan(first_pair, source_ids.size() + 1);
-    Packet& packet = packets[listener];
-    packet.paths.reserve(std::bit_ceil(starts.back() - starts.front()));
-    packet.paths.assign(paths.begin() + starts.front(), paths.begin() + starts.back());
-    for (std::size_t i = 0; i < source_ids.size(); ++i) {
-      const auto& [has_late, late] = results[first_pair + i];
-      const std::uint32_t path_count = starts[i + 1] - starts[i];
-      if (path_count == 0 && !has_late) continue;
-      packet.sources.push_back({source_ids[i], starts[i] - starts.front(), path_count, has_late,
-                                has_late ? late : LateReverb{}});
+void Append(HeardSource source, std::span<const Path> paths, Packet& packet) {
+  if (paths.empty() && !source.has_late) return;
+  source.first_path = static_cast<std::uint32_t>(packet.paths.size());
+  source.path_count = static_cast<std::uint32_t>(paths.size());
+  packet.sources.push_back(source);
+  packet.paths.insert(packet.paths.end(), paths.begin(), paths.end());
+}
+
+}  // namespace
+
+void FillPackets(const Frame& frame, const BatchResults& results,
+                 std::span<const Packet> last_packets, std::span<Packet> packets) {
+  tbb::parallel_for(0u, results.listener_count, [&](std::uint32_t in_batch) {
+    const std::uint32_t listener = results.first_listener + in_batch;
+    for (std::size_t i = 0; i < frame.source_ids.size(); ++i) {
+      const SourceId id = frame.source_ids[i];
+      const std::size_t pair = in_batch * frame.source_ids.size() + i;
+      if (results.plans[pair] == Plan::kKeep) {
+        const Packet& last = last_packets[frame.listeners[listener].previous];
+        const auto kept = std::ranges::lower_bound(last.sources, id, {}, &HeardSource::id);
+        if (kept != last.sources.end() && kept->id == id)
+          Append(*kept, last.PathsOf(*kept), packets[listener]);
+      } else if (results.plans[pair] != Plan::kOutOfRange) {
+        const auto& [has_late, late] = results.pairs[pair];
+        const std::uint32_t start = results.path_starts[pair];
+        Append({.id = id, .has_late = has_late, .late = has_late ? late : LateReverb{}},
+               results.paths.subspan(start, results.path_starts[pair + 1] - start),
+               packets[listener]);
+      }
     }
   });
 }

@@ -9,7 +9,7 @@
 #include "engine/geometry/layout.h"
 #include "engine/stages/chains.h"
 #include "engine/stages/extract.h"
-#include "engine/stats.h"
+#include "engine/world.h"
 
 namespace earshot {
 
@@ -25,6 +25,13 @@ struct Frame {
   std::vector<Endpoint> sources;
   std::vector<SourceId> source_ids;
   Medium air;
+  Matrix3 to_game;                   // For directions.
+  std::span<const Bands> beam_rows;  // Holds every source's.
+  std::vector<Body> bodies;
+  std::vector<Box> body_boxes;
+  std::vector<HazeRegion> regions;
+  std::vector<Box> region_boxes;
+  std::vector<Box> events;  // Round the sudden changes of geometry or haze since the last update.
 };
 
 // The stages of an update, and all that they keep between updates, on one back end. One that has
@@ -33,22 +40,34 @@ class Pipeline {
  public:
   virtual ~Pipeline() = default;
 
-  // Empties the visibility cache.
-  virtual void SetLayout(const std::shared_ptr<const Layout>& layout) = 0;
+  // Drops what is cached of the places that have changed. Update() must come next. True if that
+  // was everything.
+  virtual bool SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes) = 0;
 
-  // Fills in the sources and paths of one packet for each listener. There is at least one pair.
-  virtual UpdateStats Update(const Frame& frame, std::span<Packet> packets) = 0;
+  // Fills in one packet for each listener, of whom there is at least one. `last_packets` are those
+  // of the last update.
+  virtual UpdateStats Update(const Frame& frame, std::span<const Packet> last_packets,
+                             std::span<Packet> packets) = 0;
 
   // For each source of the last update.
   virtual std::vector<RoomMetrics> Measure(std::uint32_t listener) = 0;
 };
 
-std::unique_ptr<Pipeline> NewEmbreePipeline(const TraceSettings& settings);
-std::unique_ptr<Pipeline> NewCudaHostPipeline(const TraceSettings& settings);
+std::unique_ptr<Pipeline> NewEmbreePipeline(const WorldOptions& options);
+std::unique_ptr<Pipeline> NewCudaHostPipeline(const WorldOptions& options);
+
+// What the stages have made of a batch of listeners. One with no traced pair has only plans.
+struct BatchResults {
+  std::uint32_t first_listener;
+  std::uint32_t listener_count;
+  std::span<const Plan> plans;
+  std::span<const PairResult> pairs;
+  std::span<const std::uint32_t> path_starts;
+  std::span<const Path> paths;
+};
 
 // Writes the audible pairs of a batch to its listeners' packets, in parallel.
-void FillPackets(std::span<const SourceId> source_ids, std::span<const PairResult> results,
-                 std::span<const std::uint32_t> path_starts, std::span<const Path> paths,
-                 std::span<Packet> packets);
+void FillPackets(const Frame& frame, const BatchResults& results,
+                 std::span<const Packet> last_packets, std::span<Packet> packets);
 
 }  // namespace earshot

@@ -6,9 +6,56 @@
 // A pair's response as it reaches the listener, through the air.
 namespace earshot {
 
-EARSHOT_HOST_DEVICE inline Bands DirectEnergy(const Sample& sample, const Medium& air) {
-  if (!sample.has_line_of_sight) return Splat(0);
-  return air.Passed(sample.straight_m) * Spreading(sample.straight_m);
+// The straight path, or a diffracted one.
+struct Unreflected {
+  Bands energy;
+  Vec3 direction;
+  float distance_m;
+  std::uint32_t id;
+  PathKind kind;
+};
+
+// Calls `use` with each such path of a pair.
+template <typename Use>
+EARSHOT_HOST_DEVICE void ForEachUnreflected(const PairBatch& pairs, std::uint32_t item,
+                                            const Medium& air, const Use& use) {
+  const Sample& sample = pairs.samples[item];
+  const Routes& routes = pairs.history(item).routes;
+  const Vec3 listener = pairs.listener(item).position;
+  const Endpoint& source = pairs.source(item);
+
+  // People shadow a path that barely bends as they do the straight one, so nothing jumps at the
+  // edge of a shadow.
+  const Bands passed = sample.has_line_of_sight ? routes.lit_share : sample.through_walls;
+  if (MaxOf(passed) > 0) {
+    const Vec3 toward = Normalized(source.position - listener);
+    use(Unreflected{passed * sample.by_capsules * source.beam.Toward(-toward) *
+                        pairs.haze.Passed(listener, source.position) *
+                        air.Passed(sample.straight_m) *
+                        Spreading(Max(sample.straight_m, source.radius_m)),
+                    toward, sample.straight_m, 0,
+                    sample.has_line_of_sight ? PathKind::kDirect : PathKind::kTransmitted});
+  }
+  for (int i = 0; i < routes.path_count; ++i) {
+    const DiffractedPath& path = routes.paths[i];
+    const float straightness = Clamp(1 - (path.distance_m - sample.straight_m) / 0.1f, 0.0f, 1.0f);
+    const Bands by_capsules = Splat(1 - straightness) + sample.by_capsules * straightness;
+    const Bands by_haze = pairs.haze.Passed(listener, path.first_bend) *
+                          pairs.haze.Passed(path.first_bend, path.last_bend) *
+                          pairs.haze.Passed(path.last_bend, source.position);
+    // What goes through an obstacle does not also go round it.
+    use(Unreflected{Unpack(path.energy) * (Splat(1) - sample.through_walls) * by_capsules *
+                        by_haze * source.beam.Toward(Normalized(path.last_bend - source.position)) *
+                        air.Passed(path.distance_m) *
+                        Min(Square(path.distance_m / Max(source.radius_m, 1e-3f)), 1.0f),
+                    Normalized(path.first_bend - listener), path.distance_m, path.id,
+                    PathKind::kDiffracted});
+  }
+}
+
+EARSHOT_HOST_DEVICE inline bool IsFarUnderFloor(float energy, const Endpoint& listener,
+                                                const Endpoint& source) {
+  return 10 * energy * source.loudness < listener.loudness;
 }
 
 // Writes `traced` as the air lets it arrive, and returns its total.

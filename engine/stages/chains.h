@@ -5,6 +5,7 @@
 #include "engine/math/sampling.h"
 #include "engine/physics/ray.h"
 #include "engine/physics/scattering.h"
+#include "engine/stages/endpoint.h"
 
 // A stage is a value whose call operator does one item of work; a device calls it for every index
 // at once. Items write only to their own outputs, so results do not depend on the order.
@@ -19,26 +20,18 @@ struct ChainStart {
   Vec3 origin;
   Vec3 direction;
   float luck;  // See RayEnergy.
+  OwnerId owner = 0;
+  bool is_needed = true;  // Or else it escapes at once.
 };
 
 struct alignas(16) ChainHit {
-  Vec3 point;  // Just off the surface.
+  Vec3 point;  // Just off the surface, or where a ray that escaped gave up.
   float length_m;
   Vec3 normal;
   std::uint16_t material;  // kOpenAir if the ray escaped.
   bool is_mirror : 1;
   bool is_last : 1;
   std::uint8_t part;  // Of its patch, once that is found.
-};
-
-// A listener or a source in one update.
-struct Endpoint {
-  Vec3 position;
-  Vec3 last_position;
-  float moved_m;           // Since the last update; infinite if it has no usable past.
-  std::uint32_t previous;  // Its index in the last update, or kNone.
-  float loudness;          // A source's energy at 1 m, or a listener's noise floor, over 0 dB SPL.
-  std::uint64_t seed;      // From its id and the update, so that others' coming and going is moot.
 };
 
 // Starts `count` chains at each endpoint.
@@ -48,9 +41,11 @@ struct EndpointRays {
 
   EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t chain) const {
     const Endpoint& endpoint = endpoints[chain / count];
+    if (!endpoint.is_needed) return {.is_needed = false};
     const std::uint32_t ray = chain % count;
     return {endpoint.position, SphereDirection(ray, count, endpoint.seed),
-            EvenlySpread(ray, kSilverStep, static_cast<std::uint32_t>(endpoint.seed))};
+            EvenlySpread(ray, kSilverStep, static_cast<std::uint32_t>(endpoint.seed)),
+            endpoint.owner};
   }
 
   const Endpoint* endpoints;
@@ -61,17 +56,20 @@ struct EndpointRays {
 template <typename Tracer, typename Rays>
 struct TraceChainsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    auto [origin, direction, luck] = rays(first + item);
+    auto [origin, direction, luck, owner, is_needed] = rays(first + item);
+    const Tracer own = tracer.Ignoring(owner);
     Bands survival = Splat(1);
     std::uint32_t count = 0;
     for (bool is_last = false; !is_last; ++count) {
-      const Hit hit = tracer.Intersect(origin, direction, kMaxPathMetres);
+      const Hit hit = is_needed ? own.Intersect(origin, direction, kMaxPathMetres) : Miss(0);
       is_last = !hit.found() || count + 1 == kMaxChainHits;
       if (hit.found()) {
         survival = survival * surfaces[hit.material].mirrored;
         is_last |= (Rays::kServesAnyMixture ? MaxOf(survival) : MeanOf(survival)) <= luck;
         origin = PointBefore(hit, origin, direction);
         direction = Mirror(direction, hit.normal);
+      } else {
+        origin = origin + direction * hit.distance_m;
       }
       scratch[count * batch + item] = {origin,        hit.distance_m, hit.normal, hit.material,
                                        hit.is_mirror, is_last,        0};

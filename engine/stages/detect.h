@@ -9,10 +9,11 @@ namespace earshot {
 // Adds what the source sends along a leg that leaves a mirror bounce: the length of the leg within
 // the detector, over the detector's volume.
 template <typename Tracer>
-EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, Vec3 source, const Detector& detector,
-                                const Leg& leg, const PackedBands& energy, float solid_angle,
-                                const Bearing& bearing, bool has_line_of_sight,
+EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, const Haze& haze, const Endpoint& emitter,
+                                const Detector& detector, const Leg& leg, const PackedBands& energy,
+                                float solid_angle, const Bearing& bearing, bool has_line_of_sight,
                                 Collector<>& collector) {
+  const Vec3 source = emitter.position;
   const Vec3 offset = source - leg.origin;
   const float along_m = Dot(offset, leg.direction);
   const Vec3 aside = offset - leg.direction * along_m;
@@ -24,8 +25,10 @@ EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, Vec3 source, const Detecto
 
   const Vec3 middle = leg.origin + leg.direction * (0.5f * (enter_m + leave_m));
   const bool is_clear = has_line_of_sight && Length(source - middle) < detector.clear_m;
-  if (!is_clear && !Sees(tracer, leg.origin, source)) return;
-  const Bands heard = Unpack(energy) * (solid_angle * (leave_m - enter_m) / detector.volume_m3);
+  if (!is_clear && !Sees(tracer.Ignoring(emitter.owner), leg.origin, source)) return;
+  const Bands heard = Unpack(energy) * emitter.beam.Toward(-leg.direction) *
+                      haze.Passed(leg.origin, source) *
+                      (solid_angle * (leave_m - enter_m) / detector.volume_m3);
   collector.Add(heard, MeanOf(heard), Length(offset + leg.direction * leg.start_m), bearing,
                 bearing.group());
 }
@@ -36,18 +39,19 @@ template <typename Tracer>
 struct DetectStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
+    if (sample.is_idle) return;
     const std::uint32_t listener = pairs.ListenerOf(item);
-    const Vec3 source = pairs.source(item).position;
+    const Endpoint& source = pairs.source(item);
     const Detector detector = detectors[pairs.SourceOf(item)];
     const float solid_angle = 4 * kPi / static_cast<float>(rays.traced.rays.count);
     Collector collector(sample);
     const auto count = [&](std::uint32_t i) {
       const LegDetail detail = rays.details[i];
       if (rays.IsExact(detail)) return;
-      Detect(tracer, source, detector, rays.legs[i], detail.energy, solid_angle, detail.bearing,
-             sample.has_line_of_sight, collector);
+      Detect(tracer, pairs.haze, source, detector, rays.legs[i], detail.energy, solid_angle,
+             detail.bearing, sample.has_line_of_sight, collector);
     };
-    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source,
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source.position,
                           detector.radius_m, 0, count);
     collector.Finish();
   }

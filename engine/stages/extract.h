@@ -8,6 +8,8 @@
 
 namespace earshot {
 
+EARSHOT_HOST_DEVICE inline Direction ToDirection(Vec3 v) { return {v.x, v.y, v.z}; }
+
 struct PairResult {
   bool has_late;
   LateReverb late;
@@ -24,7 +26,8 @@ struct Remainder {
   // `heard` holds the sampled reflections, and `sampled` is its total.
   [[nodiscard]] EARSHOT_HOST_DEVICE LateReverb AsReverb(const Sample& sample, const Medium& air,
                                                         float first_detour_m, const Echogram& heard,
-                                                        const Bands& sampled) const {
+                                                        const Bands& sampled,
+                                                        const Matrix3& to_game) const {
     // Where the tail's first 12 dB go much faster than its T30, the T30 belongs to a faint second
     // slope, which must not be given all the energy.
     const Bands total = AtLeast(energy, 0);
@@ -48,10 +51,9 @@ struct Remainder {
     const float per_m = 1 / air.speed_m_per_s;
     const Vec3 from =
         arrivals.toward * (1 / Max(Max(arrivals.energy, Length(arrivals.toward)), 1e-20f));
-    return {(sample.straight_m + onset_m) * per_m,
-            ToValues(total),
+    return {(sample.straight_m + onset_m) * per_m, ToValues(total),
             ToValues(Within(sent_m * per_m, kMinDecaySeconds, kMaxDecaySeconds)),
-            {from.x, from.y, from.z}};
+            ToDirection(to_game * from)};
   }
 
   Bands energy = Splat(0);
@@ -61,15 +63,17 @@ struct Remainder {
 
 // Turns a pair's response into the parameters of a packet: divide, cluster, pick and conserve.
 struct ExtractStage {
+  EARSHOT_HOST_DEVICE static int Room(int max_taps) {
+    return kMaxPathsPerSource - kMaxTaps + max_taps;
+  }
+
   struct PathList {
-    EARSHOT_HOST_DEVICE void Add(std::uint32_t id, float delay_s, Vec3 from, const Bands& energy) {
-      paths[count++] = {id,
-                        id == 0 ? PathKind::kDirect : PathKind::kReflected,
-                        delay_s,
-                        {from.x, from.y, from.z},
-                        ToValues(energy)};
+    EARSHOT_HOST_DEVICE void Add(std::uint32_t id, float delay_s, Vec3 from, const Bands& energy,
+                                 PathKind kind = PathKind::kReflected) {
+      paths[count++] = {id, kind, delay_s, ToDirection(to_game * from), ToValues(energy)};
     }
 
+    const Matrix3& to_game;
     Path* paths;
     std::uint32_t count = 0;
   };
@@ -80,9 +84,12 @@ struct ExtractStage {
     const Endpoint& listener = pairs.listener(item);
     const Endpoint& source = pairs.source(item);
 
+    path_counts[item] = 0;
+    results[item].has_late = false;
+    if (sample.is_idle) return;
+
     Echogram heard;
     const Bands sampled = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
-    const Bands direct = DirectEnergy(sample, *air);
     Bands reflected = sampled;
     float first_detour_m = MaxOf(sampled) > 0 ? FirstDetour(heard, sampled) : kMaxPathMetres;
     MergeCoincident(sample);
@@ -93,23 +100,28 @@ struct ExtractStage {
       first_detour_m = Min(first_detour_m, path.distance_m - sample.straight_m);
     }
     history.first_detour_m = MaxOf(reflected) > 0 ? first_detour_m : 0;
-    path_counts[item] = 0;
-    results[item].has_late = false;
-    if (MaxOf(direct + reflected) * source.loudness < listener.loudness) {
+
+    PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
+    Bands total = reflected;
+    ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
+      total += path.energy;
+      list.Add(path.id, path.distance_m / air->speed_m_per_s, path.direction, path.energy,
+               path.kind);
+    });
+    history.loudest_reflected = MaxOf(reflected);
+    history.quiet_updates = !IsFarUnderFloor(MaxOf(total), listener, source) ? 0
+                            : sample.is_fresh                                ? 1
+                                              : history.quiet_updates + 1;
+    if (MaxOf(total) * source.loudness < listener.loudness) {
       history.tap_count = history.kept_count = 0;
       return;
     }
 
-    PathList list = {paths + item * static_cast<std::size_t>(max_taps + 1)};
-    if (sample.has_line_of_sight) {
-      list.Add(0, sample.straight_m / air->speed_m_per_s,
-               Normalized(source.position - listener.position), direct);
-    }
     const Remainder rest =
         AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list);
     path_counts[item] = list.count;
     if (MaxOf(rest.energy) > 1e-6f * MaxOf(reflected)) {
-      results[item] = {true, rest.AsReverb(sample, *air, first_detour_m, heard, sampled)};
+      results[item] = {true, rest.AsReverb(sample, *air, first_detour_m, heard, sampled, to_game)};
     }
   }
 
@@ -172,10 +184,11 @@ struct ExtractStage {
 
   PairBatch pairs;
   const Medium* air;
+  Matrix3 to_game;
   int max_taps;
   PairResult* results;
   std::uint32_t* path_counts;
-  Path* paths;  // max_taps + 1 for each pair.
+  Path* paths;  // Room(max_taps) for each pair.
 };
 
 // Lays the pairs' paths end to end and in order of delay, so that only real ones leave the device.

@@ -22,6 +22,7 @@ struct GatherStage {
   template <typename Worker>
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     Sample& sample = pairs.samples[item];
+    if (sample.is_idle) return;
     const std::uint32_t* starts =
         visit_starts + std::size_t{item / pairs.source_count} * (patch_count + 1);
     const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item)) + worker.index;
@@ -98,9 +99,10 @@ template <typename Tracer>
 struct SingleScatterStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
-    if (!sample.has_line_of_sight) return;
+    if (sample.is_idle || !sample.has_line_of_sight) return;
     const Vec3 listener = pairs.listener(item).position;
-    const Vec3 source = pairs.source(item).position;
+    const Endpoint& emitter = pairs.source(item);
+    const Vec3 source = emitter.position;
 
     const auto candidate = [&](std::uint32_t i) -> const ChainHit& {
       return i < candidates ? listeners.hits[listeners.FirstHit(pairs.ListenerOf(item), i)]
@@ -126,11 +128,14 @@ struct SingleScatterStage {
       const float draws = std::floor(1 - ahead / step);
       ahead += draws * step;
       if (hit.material == kOpenAir ||
-          !Sees(tracer, hit.point, i < candidates ? source : listener)) {
+          !(i < candidates ? Sees(tracer.Ignoring(emitter.owner), hit.point, source)
+                           : Sees(tracer, hit.point, listener))) {
         continue;
       }
       const Bands energy =
-          surfaces[hit.material].Diffuse() * (4 * draws * step / static_cast<float>(candidates));
+          surfaces[hit.material].Diffuse() * emitter.beam.Toward(Normalized(hit.point - source)) *
+          pairs.haze.Passed(listener, hit.point) * pairs.haze.Passed(hit.point, source) *
+          (4 * draws * step / static_cast<float>(candidates));
       collector.Add(energy, MeanOf(energy),
                     Length(hit.point - listener) + Length(hit.point - source),
                     Bearing(Normalized(hit.point - listener), i), GroupOf(i));

@@ -47,6 +47,7 @@ class ImageSearch {
                                   const PairBatch& pairs, std::uint32_t item)
       : tracer_(tracer),
         surfaces_(surfaces),
+        haze_(pairs.haze),
         listener_(pairs.listener(item).position),
         source_(pairs.source(item)),
         history_(pairs.history(item)),
@@ -68,10 +69,12 @@ class ImageSearch {
     if (!Follow(aim.point, met, energy, last_bounce) || MaxOf(energy) == 0) return;
     const Image image = met.ImageOf(source_.position);
     if (!image.IsLike(aim, within_m) || IsKnown(image, within_m) ||
-        !Sees(tracer_, last_bounce, source_.position)) {
+        !Sees(tracer_.Ignoring(source_.owner), last_bounce, source_.position)) {
       return;
     }
     const float distance_m = Length(image.point - listener_);
+    energy = energy * haze_.Passed(last_bounce, source_.position) *
+             source_.beam.Toward(Departure(met, image));
     sample_.exact[sample_.exact_count++] = {energy * Spreading(distance_m),
                                             Normalized(image.point - listener_),
                                             distance_m,
@@ -93,6 +96,14 @@ class ImageSearch {
   }
 
  private:
+  // The direction in which the path leaves the source.
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 Departure(const Mirrors& mirrors,
+                                                   const Image& image) const {
+    Vec3 direction = Normalized(listener_ - image.point);
+    for (int i = 0; i < mirrors.count; ++i) direction = Mirror(direction, mirrors.planes[i].normal);
+    return direction;
+  }
+
   // Takes a ray toward `target` off `mirrors.count` mirrors, and notes their planes.
   EARSHOT_HOST_DEVICE bool Follow(Vec3 target, Mirrors& mirrors, Bands& energy,
                                   Vec3& origin) const {
@@ -103,7 +114,8 @@ class ImageSearch {
       const Hit hit = tracer_.Intersect(origin, direction, kMaxPathMetres);
       if (!hit.is_mirror) return false;
       mirrors.planes[i] = {origin + direction * hit.distance_m, hit.normal};
-      energy = energy * surfaces_[hit.material].Specular();
+      energy = energy * surfaces_[hit.material].Specular() *
+               haze_.Passed(origin, mirrors.planes[i].point);
       origin = PointBefore(hit, origin, direction);
       direction = Mirror(direction, hit.normal);
     }
@@ -140,6 +152,7 @@ class ImageSearch {
 
   const Tracer& tracer_;
   const Surface* surfaces_;
+  const Haze& haze_;
   Vec3 listener_;
   const Endpoint& source_;
   const History& history_;
@@ -176,6 +189,7 @@ struct ImageSourceStage {
   };
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    if (pairs.samples[item].is_idle) return;
     Candidates candidates;
     Find(item, candidates);
     ImageSearch<Tracer> search(tracer, surfaces, pairs, item);

@@ -11,14 +11,21 @@ namespace earshot {
 struct MeasureStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     const Sample& sample = pairs.samples[item];
+    if (sample.is_idle) return;
     const Bands undefined = Splat(std::numeric_limits<float>::quiet_NaN());
     const History& history = pairs.history(item);
-    const Bands direct = DirectEnergy(sample, *air);
     Echogram heard;
     Bands total = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
 
-    const float early_m =
-        (sample.has_line_of_sight ? 0 : history.first_detour_m) + 0.08f * air->speed_m_per_s;
+    // The response starts with the first arrival that is within 20 dB of the rest (ISO 3382-1).
+    Bands direct = Splat(0);
+    float start_m = sample.has_line_of_sight ? 0 : history.first_detour_m;
+    ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
+      direct += path.energy;
+      if (path.energy[4] > 0.01f * total[4])
+        start_m = Min(start_m, path.distance_m - sample.straight_m);
+    });
+    const float early_m = start_m + 0.08f * air->speed_m_per_s;
     Bands early = heard.Before(early_m);
     for (int i = 0; i < sample.exact_count; ++i) {
       const ExactPath& path = sample.exact[i];

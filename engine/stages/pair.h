@@ -3,8 +3,11 @@
 #include <cstdint>
 
 #include "engine/math/team.h"
+#include "engine/physics/capsules.h"
 #include "engine/physics/echogram.h"
+#include "engine/physics/haze.h"
 #include "engine/stages/chains.h"
+#include "engine/stages/routes.h"
 
 // What the engine holds for each pair of a listener and a source.
 namespace earshot {
@@ -97,6 +100,9 @@ EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
 // What one update finds.
 struct Sample {
   Response response;
+  // The shares of the straight path that pass.
+  Bands through_walls;
+  Bands by_capsules;
   float groups[2][kGroups];  // By the listener's ray, and by the source's.
   float straight_m;
   EarlyWindow window;
@@ -105,6 +111,7 @@ struct Sample {
   float tail_gain;
   bool has_line_of_sight;
   bool is_fresh;  // The pair has no usable past.
+  bool is_idle;   // The pair is left as it is, and the rest of this means nothing.
   int exact_count;
   ExactPath exact[kMaxExactPaths];
 };
@@ -169,13 +176,26 @@ struct alignas(16) KeptPath {
   PackedDirection turn;
 };
 
+// What an update does with a pair.
+enum class Plan : std::uint8_t {
+  kStart,  // Traces it with no past.
+  kTrace,
+  kKeep,  // Sends what it last sent.
+  kOutOfRange,
+};
+
 // What a pair remembers between updates.
 struct History {
   Response response;
-  float energy;        // The sum of the clusters.
-  float variance;      // Of `energy`, relative to its square.
-  float noise;         // The same for a single update's sample.
-  float tail_updates;  // How many samples the history is made of.
+  Routes routes;
+  Plan plan;
+  float passed_by_capsules;
+  float loudest_reflected;      // In any band.
+  std::uint32_t quiet_updates;  // For which it has been far under the noise floor.
+  float energy;                 // The sum of the clusters.
+  float variance;               // Of `energy`, relative to its square.
+  float noise;                  // The same for a single update's sample.
+  float tail_updates;           // How many samples the history is made of.
   float first_detour_m;
   std::uint32_t matches;  // Of the last sample.
   std::uint32_t still_updates;
@@ -207,6 +227,10 @@ struct PairBatch {
                                                      std::uint32_t purpose) const {
     return Random(Combine(listener(item).seed + purpose, source(item).seed));
   }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Bands PassedByCapsules(const Endpoint& listener,
+                                                           const Endpoint& source) const {
+    return crowd.Passed(listener.position, source.position, source.radius_m, source.owner);
+  }
 
   const Endpoint* listeners;
   const Endpoint* sources;
@@ -214,57 +238,8 @@ struct PairBatch {
   std::uint32_t source_count;
   History* histories;  // Of the whole world.
   Sample* samples;     // Of this batch.
-};
-
-// Carries histories over when listeners or sources have come or gone. One item for each new pair.
-struct MoveHistoryStage {
-  template <typename Worker>
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
-    const std::uint32_t listener = pairs.listener(item).previous;
-    const std::uint32_t source = pairs.source(item).previous;
-    if (listener == kNone || source == kNone) return;
-    worker.Copy(pairs.history(item), old_histories[listener * old_source_count + source]);
-  }
-
-  PairBatch pairs;
-  const History* old_histories;
-  std::uint32_t old_source_count;
-};
-
-// Makes an endpoint that has passed through a wall forget its past. One item for each endpoint.
-template <typename Tracer>
-struct NoticeCrossingStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    Endpoint& endpoint = endpoints[item];
-    if (endpoint.previous == kNone) return;
-    if (!Sees(tracer, endpoint.last_position, endpoint.position)) endpoint.moved_m = kInfinity;
-  }
-
-  Tracer tracer;
-  Endpoint* endpoints;
-};
-
-// Finds the direct path and readies the pair's sample. The sample is all zeros beforehand.
-template <typename Tracer>
-struct DirectStage {
-  // A longer move in one update is a teleport.
-  static constexpr float kMaxStepMetres = 5;
-
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const Endpoint& listener = pairs.listener(item);
-    const Endpoint& source = pairs.source(item);
-    const History& history = pairs.history(item);
-    Sample& sample = pairs.samples[item];
-    sample.straight_m = Length(source.position - listener.position);
-    sample.has_line_of_sight = Sees(tracer, listener.position, source.position);
-    sample.is_fresh = Max(listener.moved_m, source.moved_m) > kMaxStepMetres;
-    sample.window = EarlyWindow::After(
-        sample.straight_m,
-        sample.has_line_of_sight || sample.is_fresh ? 0 : history.first_detour_m);
-  }
-
-  Tracer tracer;
-  PairBatch pairs;
+  Haze haze;
+  Crowd crowd;
 };
 
 }  // namespace earshot

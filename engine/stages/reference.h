@@ -72,19 +72,24 @@ template <typename Tracer>
 struct ConnectPathsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
-    const Vec3 source = pairs.source(item).position;
+    if (sample.is_idle) return;
+    const Endpoint& emitter = pairs.source(item);
+    const Vec3 source = emitter.position;
     const std::uint32_t first = item / pairs.source_count * slots;
     Collector collector(sample);
     for (std::uint32_t slot = first; slot < first + slots; ++slot) {
       if (taken[slot] == kNone) continue;
       const auto& [leg, energy, hit, bearing, is_detected] = steps[slot];
       if (is_detected) {
-        Detect(tracer, source, detectors[pairs.SourceOf(item)], leg, energy, 1, bearing,
-               sample.has_line_of_sight, collector);
+        Detect(tracer, pairs.haze, emitter, detectors[pairs.SourceOf(item)], leg, energy, 1,
+               bearing, sample.has_line_of_sight, collector);
       }
       const float irradiance = Irradiance(source - hit.point, hit.normal);
-      if (irradiance == 0 || !Sees(tracer, hit.point, source)) continue;
-      const Bands heard = Unpack(energy) * surfaces[hit.material].Diffuse() * (irradiance / kPi);
+      if (irradiance == 0 || !Sees(tracer.Ignoring(emitter.owner), hit.point, source)) continue;
+      const Bands heard = Unpack(energy) * surfaces[hit.material].Diffuse() *
+                          emitter.beam.Toward(Normalized(hit.point - source)) *
+                          pairs.haze.Passed(leg.origin, hit.point) *
+                          pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
       collector.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
                     bearing, bearing.group());
     }

@@ -9,11 +9,9 @@ namespace earshot {
 // Sets how much of each pair's sample goes into its history: a Kalman gain. A clean sample replaces
 // the past, so a loud pair never lags; a noisy one is averaged, for longer the less the pair moves.
 struct SteadyStage {
-  // The longest average, in updates.
-  static constexpr float kMemory = 48;
-
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
+    if (sample.is_idle) return;
     History& history = pairs.history(item);
     const float moved_squared =
         Square(pairs.listener(item).moved_m) + Square(pairs.source(item).moved_m);
@@ -31,14 +29,18 @@ struct SteadyStage {
 
     float gain = 1;
     float tail_gain = 1;
-    if (sample.is_fresh || (moved_squared > 0 && HasChanged(history, energy, noise))) {
+    // A change matters to a pair if the listener hears it nearly as well as it hears the source.
+    const bool restarts = sample.is_fresh ||
+                          pairs.listener(item).stir > 0.002f * Max(energy, history.energy) ||
+                          (moved_squared > 0 && HasChanged(history, energy, noise));
+    if (restarts) {
       history.energy = energy;
       history.variance = history.noise = noise;
       history.tail_updates = 1;
     } else {
       // The gain uses earlier samples' noise, or it would favour the samples that came out low.
       const float variance = history.variance + drift_per_m2 * moved_squared;
-      gain = Max(variance / (variance + history.noise), 1 / kMemory);
+      gain = Max(variance / (variance + history.noise), 1.0f / kMemoryUpdates);
       history.variance = gain * history.noise;
       history.energy += gain * (energy - history.energy);
       // Rare strong paths make most samples look cleaner than they are, so noise counts by energy.
@@ -48,7 +50,7 @@ struct SteadyStage {
       history.tail_updates += 1;
       tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
     }
-    history.still_updates = moved_squared > 0 ? 0 : history.still_updates + 1;
+    history.still_updates = restarts || moved_squared > 0 ? 0 : history.still_updates + 1;
     if (sample.is_fresh) history.tap_count = history.kept_count = 0;
     history.matches = sample.matches;
     sample.gain = gain;
@@ -75,6 +77,7 @@ struct SteadyStage {
 struct BlendStage {
   template <typename Worker>
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
+    if (pairs.samples[item].is_idle) return;
     const Response& sample = pairs.samples[item].response;
     Response& past = pairs.history(item).response;
     const float gain = pairs.samples[item].gain;

@@ -44,7 +44,8 @@ class TraversalTest : public testing::Test {
   }
 
   void Set(const std::map<InstanceId, Instance>& instances) {
-    const auto layout = std::make_shared<Layout>(instances, MaterialTable{});
+    Palette palette;
+    const auto layout = std::make_shared<Layout>(instances, MaterialTable{}, Position{}, palette);
     embree_.Set(layout);
     bvh_.Set(layout);
   }

@@ -1,0 +1,128 @@
+#include "engine/geometry/scenery.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "engine/geometry/mesh_geometry.h"
+
+namespace earshot {
+namespace {
+
+// A float has steps of half a millimetre this far out.
+constexpr double kMaxFocusMetres = 4096;
+
+// A level modelled round its own origin is traced as it stands, which is fastest.
+Position OriginFor(const std::map<InstanceId, Instance>& instances, const Position& focus_m) {
+  Position origin_m{};
+  if (!instances.empty()) {
+    const auto& [mesh, transform, traits] = instances.begin()->second;
+    for (int row = 0; row < 3; ++row) {
+      origin_m[row] = transform.translation_m[row];
+      for (int i = 0; i < 3; ++i) origin_m[row] += transform.linear[row][i] * mesh->offset_m()[i];
+    }
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    origin_m[axis] += 2048 * std::trunc((focus_m[axis] - origin_m[axis]) / 2048);
+  }
+  return origin_m;
+}
+
+bool IsFar(const Position& a, const Position& b) {
+  return std::max({std::fabs(a[0] - b[0]), std::fabs(a[1] - b[1]), std::fabs(a[2] - b[2])}) >
+         kMaxFocusMetres;
+}
+
+bool IsSolid(const std::optional<Instance>& instance) {
+  return instance && !instance->traits.ignored && instance->mesh->triangle_count() > 0;
+}
+
+}  // namespace
+
+void Scenery::Set(InstanceId id, const std::optional<Instance>& instance) {
+  const auto old = instances_.find(id);
+  edited_.try_emplace(id, old == instances_.end() ? std::nullopt : std::optional(old->second));
+  if (instance) {
+    instances_[id] = *instance;
+  } else {
+    instances_.erase(id);
+  }
+}
+
+void Scenery::SetMaterials(MaterialTable materials) {
+  has_new_materials_ |= materials != materials_;
+  materials_ = std::move(materials);
+}
+
+std::optional<Changes> Scenery::Revise(const Position& focus_m) {
+  Changes changes = {.is_everything = layout_ == nullptr || IsFar(focus_m, layout_->origin_m)};
+  if (!changes.is_everything) CompareInstances(changes);
+  edited_.clear();
+  if (!changes.is_everything && changes.places.empty() && !has_new_materials_) return std::nullopt;
+  // Names stay in the palette when their meshes go, so a crowded one starts again.
+  changes.is_everything |= palette_.size() > Layout::kMaxNames / 2;
+
+  const std::shared_ptr<const Layout> old = std::exchange(layout_, nullptr);
+  if (changes.is_everything) palette_.clear();
+  layout_ = std::make_shared<Layout>(
+      instances_, materials_,
+      changes.is_everything ? OriginFor(instances_, focus_m) : old->origin_m, palette_);
+  if (std::exchange(has_new_materials_, false) && !changes.is_everything) {
+    CompareMaterials(*old, changes);
+  }
+  return changes;
+}
+
+void Scenery::CompareMaterials(const Layout& old, Changes& changes) const {
+  for (std::size_t number = 0; number < old.materials.size(); ++number) {
+    const Material &was = old.materials[number], &is = layout_->materials[number];
+    changes.is_everything |= is.ignored != was.ignored;
+    for (int i = 0; i < kBandCount; ++i) {
+      const auto [was_db, is_db] =
+          std::pair(was.transmission_loss_db[i], is.transmission_loss_db[i]);
+      changes.material_shift =
+          std::max({changes.material_shift,
+                    std::fabs(is.absorption[i] - was.absorption[i]) / Max(was.absorption[i], 0.01f),
+                    std::fabs(is.scattering[i] - was.scattering[i]),
+                    is_db == was_db ? 0 : std::fabs(is_db - was_db) / 4.3f});
+    }
+    changes.has_scattering |= is.scattering != was.scattering;
+    changes.has_transmission |= is.transmission_loss_db != was.transmission_loss_db;
+  }
+}
+
+void Scenery::CompareInstances(Changes& changes) {
+  const auto place = [&](const Instance& instance) {
+    return layout_->Place(instance.transform, instance.mesh->offset_m());
+  };
+  const auto box = [&](const Instance& instance) {
+    return place(instance).Place(instance.mesh->bounds());
+  };
+
+  std::map<InstanceId, int> was_moving = std::exchange(moving_, {});
+  for (const auto& [id, was] : edited_) {
+    const auto found = instances_.find(id);
+    const auto is = found == instances_.end() ? std::nullopt : std::optional(found->second);
+    if (is == was) continue;
+    const auto run = was_moving.extract(id);
+    if (!IsSolid(is) || !IsSolid(was) || is->mesh != was->mesh || is->traits != was->traits) {
+      if (IsSolid(was)) changes.places.push_back({box(*was), 0, true});
+      if (IsSolid(is)) changes.places.push_back({box(*is), 0, true});
+      continue;
+    }
+    const float moved_m = place(*is).FarthestFrom(place(*was), is->mesh->bounds());
+    moving_[id] = run ? std::min(run.mapped() + 1, 2) : 1;
+    changes.places.push_back({box(*is), moved_m, !run});
+    const Box left = box(*was);
+    if (moved_m < Length(left.high - left.low)) {
+      changes.places.back().box.Include(left);
+    } else {
+      changes.places.push_back({left, moved_m, !run});
+    }
+  }
+  for (const auto& [id, run] : was_moving) {
+    if (run > 1) changes.places.push_back({box(instances_.at(id)), 0, true});
+  }
+}
+
+}  // namespace earshot

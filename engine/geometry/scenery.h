@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "engine/geometry/layout.h"
+
+namespace earshot {
+
+// A world's instances and materials, and what has become of them since they were last laid out.
+class Scenery {
+ public:
+  [[nodiscard]] const std::map<InstanceId, Instance>& instances() const { return instances_; }
+
+  // Adds, replaces or, with none, removes.
+  void Set(InstanceId id, const std::optional<Instance>& instance);
+  void SetMaterials(MaterialTable materials);
+
+  // Brings layout() up to date and says how it differs, if it does. The origin moves to `focus_m`
+  // when that is far from it. Throws as Layout does.
+  std::optional<Changes> Revise(const Position& focus_m);
+  [[nodiscard]] const std::shared_ptr<const Layout>& layout() const { return layout_; }
+
+ private:
+  void CompareMaterials(const Layout& old, Changes& changes) const;
+  void CompareInstances(Changes& changes);
+
+  std::map<InstanceId, Instance> instances_;
+  MaterialTable materials_;
+  Palette palette_;
+  std::shared_ptr<const Layout> layout_;
+
+  std::map<InstanceId, std::optional<Instance>> edited_;  // As each was in `layout_`.
+  bool has_new_materials_ = false;
+  std::map<InstanceId, int> moving_;  // For how many revisions in a row.
+};
+
+}  // namespace earshot

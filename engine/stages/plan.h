@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/stages/arrivals.h"
+
+// Decides which pairs an update traces.
+namespace earshot {
+
+// Carries histories over when listeners or sources have come or gone. One item for each new pair.
+struct MoveHistoryStage {
+  template <typename Worker>
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
+    const std::uint32_t listener = pairs.listener(item).previous;
+    const std::uint32_t source = pairs.source(item).previous;
+    if (listener == kNone || source == kNone) return;
+    worker.Copy(pairs.history(item), old_histories[listener * old_source_count + source]);
+  }
+
+  PairBatch pairs;
+  const History* old_histories;
+  std::uint32_t old_source_count;
+};
+
+// Leaves out the pairs that are out of range or have settled, and marks the endpoints of the rest.
+// One item for each pair in the world.
+struct PlanStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Endpoint& listener = listeners[pairs.ListenerOf(item)];
+    Endpoint& source = sources[pairs.SourceOf(item)];
+    History& history = pairs.history(item);
+    if (Length(source.position - listener.position) > source.range_m) {
+      history.plan = Plan::kOutOfRange;
+    } else if (Max(listener.moved_m, source.moved_m) > kMaxStepMetres ||
+               history.plan == Plan::kOutOfRange) {
+      history.plan = Plan::kStart;
+    } else if (Min(listener.calm_updates, source.calm_updates) > 0 &&
+               history.still_updates >= kMemoryUpdates &&
+               MeanOf(pairs.PassedByCapsules(listener, source)) == history.passed_by_capsules) {
+      history.plan = Plan::kKeep;
+    } else {
+      history.plan = Plan::kTrace;
+    }
+    plans[item] = history.plan;
+    if (history.plan != Plan::kStart && history.plan != Plan::kTrace) return;
+    AtomicStore(listener.is_needed, 1u);
+    AtomicStore(source.is_needed, 1u);
+  }
+
+  PairBatch pairs;
+  Endpoint* listeners;
+  Endpoint* sources;
+  Plan* plans;
+};
+
+// One item for each endpoint.
+struct NeedStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const { endpoints[item].is_needed = 1; }
+
+  Endpoint* endpoints;
+};
+
+// Traces the reflections of a pair that is far below its listener's noise floor only at every
+// fourth update. Its straight and diffracted paths, which can come suddenly, are always known.
+struct SkipQuietStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    History& history = pairs.history(item);
+    if (sample.is_idle || sample.is_fresh || history.quiet_updates < 4 ||
+        history.quiet_updates % 4 == 3)
+      return;
+    float loudest = history.loudest_reflected;
+    ForEachUnreflected(pairs, item, *air,
+                       [&](const Unreflected& path) { loudest += MaxOf(path.energy); });
+    const Endpoint &listener = pairs.listener(item), &source = pairs.source(item);
+    if (!IsFarUnderFloor(loudest, listener, source)) return;
+    sample.is_idle = true;
+    history.quiet_updates += 1;
+    history.variance += drift_per_m2 * (Square(listener.moved_m) + Square(source.moved_m));
+  }
+
+  PairBatch pairs;
+  const Medium* air;
+  float drift_per_m2;
+};
+
+}  // namespace earshot

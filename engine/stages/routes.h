@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/math/bands.h"
+#include "engine/math/vec3.h"
+
+namespace earshot {
+
+// Has this in bits 24 and 25 of its id.
+inline constexpr std::uint32_t kDiffractedIds = 3u << 24;
+
+struct DiffractedPath {
+  PackedBands energy;  // With spreading, but before the air's absorption and directivity.
+  Vec3 first_bend;     // From the listener; a bounce off the ground counts.
+  float distance_m;
+  Vec3 last_bend;
+  std::uint32_t id;
+};
+
+// How sound bends between a pair.
+struct Routes {
+  Bands lit_share;  // What nearby edges leave of the straight path, if nothing blocks it.
+  int path_count;
+  DiffractedPath paths[kMaxDiffractedPaths];
+};
+
+}  // namespace earshot
