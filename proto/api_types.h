@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,7 @@ struct MeshInstance {
   InstanceId id = 0;
   MeshHash mesh;
   Transform transform;
+  InstanceTraits traits;
 };
 
 struct ListenerPose {
@@ -28,6 +30,9 @@ struct ListenerPose {
 };
 
 // Changes that reach the same update. Removals come first; every other entry adds or replaces.
+//
+// A clocked world never waits for a mesh to be built. If one is not ready for the world's unit,
+// `removed_instances`, `materials` and `instances` apply together once it is, as do later ones.
 struct WorldEdits {
   std::vector<InstanceId> removed_instances;
   std::vector<SourceId> removed_sources;
@@ -37,6 +42,11 @@ struct WorldEdits {
   std::vector<MeshInstance> instances;
   std::vector<Source> sources;
   std::vector<ListenerPose> listeners;
+  std::vector<CapsuleId> removed_capsules;
+  std::vector<VolumeId> removed_volumes;
+  std::vector<Capsule> capsules;
+  std::vector<Volume> volumes;
+  std::map<std::string, Directivity> directivities;  // For these sources, or later ones, to name.
 };
 
 struct EditReport {
@@ -52,6 +62,7 @@ struct WorldConfig {
   TraceSettings trace;
   // Updates once for each step that is asked for, instead of by the server's clock.
   bool lock_step = false;
+  Space space;
 };
 
 }  // namespace earshot

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 
@@ -11,9 +13,20 @@ namespace {
 
 constexpr int kMaxRefusals = 256;
 
-// The wire's numbering leaves zero for "unspecified".
-constexpr int kQualityOffset = v1::QUALITY_REALTIME;
-static_assert(static_cast<int>(Quality::kReference) + kQualityOffset == v1::QUALITY_REFERENCE);
+// The wire's enums have the same order as the plain ones, after a zero that means the first.
+static_assert(static_cast<int>(Quality::kReference) + 1 == v1::QUALITY_REFERENCE);
+static_assert(static_cast<int>(Walls::kSolids) + 1 == v1::WALLS_SOLIDS);
+static_assert(static_cast<int>(Shape::kEllipsoid) + 1 == v1::SHAPE_ELLIPSOID);
+
+template <typename Wire>
+Wire WriteEnum(auto plain) {
+  return static_cast<Wire>(static_cast<int>(plain) + 1);
+}
+
+template <typename Plain>
+Plain ReadEnum(int wire) {
+  return static_cast<Plain>(std::max(wire - 1, 0));
+}
 
 template <typename... Parts>
 absl::Status Invalid(const Parts&... parts) {
@@ -36,18 +49,70 @@ void WriteVector(const Position& vector, v1::Vec3* out) {
 
 Position ReadVector(const v1::Vec3& in) { return {in.x(), in.y(), in.z()}; }
 
+void WriteTransform(const Transform& transform, google::protobuf::RepeatedField<double>* linear,
+                    v1::Vec3* translation) {
+  for (const auto& row : transform.linear) Write(row, linear);
+  WriteVector(transform.translation_m, translation);
+}
+
+absl::Status ReadTransform(const char* kind, std::uint64_t id,
+                           const google::protobuf::RepeatedField<double>& linear,
+                           const v1::Vec3& translation, Transform& transform) {
+  if (!linear.empty() && linear.size() != 9) {
+    return Invalid(kind, " ", id, ": linear needs 9 values or none, not ", linear.size());
+  }
+  for (int i = 0; i < linear.size(); ++i) transform.linear[i / 3][i % 3] = linear[i];
+  transform.translation_m = ReadVector(translation);
+  return absl::OkStatus();
+}
+
+void WriteSpace(const Space& space, v1::Space* out) {
+  out->set_metres_per_unit(space.metres_per_unit);
+  WriteVector(space.right, out->mutable_right());
+  WriteVector(space.up, out->mutable_up());
+  WriteVector(space.forward, out->mutable_forward());
+}
+
+absl::Status ReadSpace(const v1::Space& in, Space& space) {
+  if (!v1::SpacePreset_IsValid(in.preset())) return Invalid("unknown space preset ", in.preset());
+  space = in.preset() == v1::SPACE_PRESET_UNREAL  ? Space::Unreal()
+          : in.preset() == v1::SPACE_PRESET_UNITY ? Space::Unity()
+                                                  : Space::Godot();
+  if (in.has_metres_per_unit()) space.metres_per_unit = in.metres_per_unit();
+  if (in.has_right() != in.has_up() || in.has_up() != in.has_forward()) {
+    return Invalid("the space needs all of right, up and forward, or none");
+  }
+  if (in.has_right()) {
+    space.right = ReadVector(in.right());
+    space.up = ReadVector(in.up());
+    space.forward = ReadVector(in.forward());
+  }
+  return absl::OkStatus();
+}
+
 void WriteMaterial(const Material& material, v1::Material* out) {
   Write(material.absorption, out->mutable_absorption());
   Write(material.scattering, out->mutable_scattering());
+  if (material.transmission_loss_db != Material().transmission_loss_db) {
+    Write(material.transmission_loss_db, out->mutable_transmission_loss_db());
+  }
+  out->set_ignored(material.ignored);
 }
 
 absl::Status ReadMaterial(const v1::Material& in, const std::string& name, Material& material) {
-  if (ReadBands(in.absorption(), material.absorption) &&
-      ReadBands(in.scattering(), material.scattering)) {
-    return absl::OkStatus();
+  material.ignored = in.ignored();
+  const bool is_bare = in.ignored() && in.absorption().empty() && in.scattering().empty();
+  if (!is_bare && !(ReadBands(in.absorption(), material.absorption) &&
+                    ReadBands(in.scattering(), material.scattering))) {
+    return Invalid("material '", name, "': absorption and scattering need 8 values each, not ",
+                   in.absorption_size(), " and ", in.scattering_size());
   }
-  return Invalid("material '", name, "': absorption and scattering need 8 values each, not ",
-                 in.absorption_size(), " and ", in.scattering_size());
+  if (!in.transmission_loss_db().empty() &&
+      !ReadBands(in.transmission_loss_db(), material.transmission_loss_db)) {
+    return Invalid("material '", name, "': transmission_loss_db needs 8 values or none, not ",
+                   in.transmission_loss_db_size());
+  }
+  return absl::OkStatus();
 }
 
 void WriteMaterials(const MaterialTable& table, v1::MaterialTable* out) {
@@ -55,6 +120,13 @@ void WriteMaterials(const MaterialTable& table, v1::MaterialTable* out) {
     WriteMaterial(material, &(*out->mutable_named())[name]);
   }
   if (table.others) WriteMaterial(*table.others, out->mutable_others());
+  for (const auto& [name, layers] : table.layers) {
+    for (const Layer& layer : layers) {
+      v1::Layer& added = *(*out->mutable_layers())[name].add_layers();
+      added.set_material(layer.material);
+      added.set_weight(layer.weight);
+    }
+  }
 }
 
 void WriteAtmosphere(const Atmosphere& atmosphere, v1::Atmosphere* out) {
@@ -66,14 +138,42 @@ void WriteAtmosphere(const Atmosphere& atmosphere, v1::Atmosphere* out) {
 void WriteInstance(const MeshInstance& instance, v1::MeshInstance* out) {
   out->set_id(instance.id);
   out->set_mesh_hash(instance.mesh);
-  for (const auto& row : instance.transform.linear) Write(row, out->mutable_linear());
-  WriteVector(instance.transform.translation_m, out->mutable_translation_m());
+  WriteTransform(instance.transform, out->mutable_linear(), out->mutable_translation_m());
+  out->set_walls(WriteEnum<v1::Walls>(instance.traits.walls));
+  out->set_ignored(instance.traits.ignored);
+  out->set_owner_id(instance.traits.owner);
+}
+
+void WriteCapsule(const Capsule& capsule, v1::Capsule* out) {
+  out->set_id(capsule.id);
+  WriteVector(capsule.start, out->mutable_start());
+  WriteVector(capsule.end, out->mutable_end());
+  out->set_radius(capsule.radius);
+  out->set_owner_id(capsule.owner);
+}
+
+void WriteVolume(const Volume& volume, v1::Volume* out) {
+  out->set_id(volume.id);
+  out->set_shape(WriteEnum<v1::Shape>(volume.shape));
+  WriteTransform(volume.transform, out->mutable_linear(), out->mutable_translation());
+  Write(volume.loss_db_per_m, out->mutable_loss_db_per_m());
+}
+
+void WriteDirectivity(const std::string& name, const Directivity& table, v1::Directivity* out) {
+  out->set_name(name);
+  for (const BandValues& row : table.gains_db) Write(row, out->mutable_gains_db());
 }
 
 void WriteSource(const Source& source, v1::Source* out) {
   out->set_id(source.id);
   WriteVector(source.position_m, out->mutable_position_m());
   out->set_level_db(source.level_db);
+  out->set_radius(source.radius);
+  out->set_range(source.range);
+  if (!source.directivity.empty()) out->set_directivity(source.directivity);
+  if (source.forward != Vector{}) WriteVector(source.forward, out->mutable_forward());
+  if (source.side != Vector{}) WriteVector(source.side, out->mutable_side());
+  out->set_owner_id(source.owner);
 }
 
 void WriteListener(const ListenerPose& pose, v1::Listener* out) {
@@ -90,9 +190,16 @@ v1::WorldEdits ToProto(const WorldEdits& edits) {
   Write(edits.removed_instances, out.mutable_removed_instance_ids());
   Write(edits.removed_sources, out.mutable_removed_source_ids());
   Write(edits.removed_listeners, out.mutable_removed_listener_ids());
+  Write(edits.removed_capsules, out.mutable_removed_capsule_ids());
+  Write(edits.removed_volumes, out.mutable_removed_volume_ids());
   if (edits.materials) WriteMaterials(*edits.materials, out.mutable_materials());
   if (edits.atmosphere) WriteAtmosphere(*edits.atmosphere, out.mutable_atmosphere());
   for (const MeshInstance& instance : edits.instances) WriteInstance(instance, out.add_instances());
+  for (const Capsule& capsule : edits.capsules) WriteCapsule(capsule, out.add_capsules());
+  for (const Volume& volume : edits.volumes) WriteVolume(volume, out.add_volumes());
+  for (const auto& [name, table] : edits.directivities) {
+    WriteDirectivity(name, table, out.add_directivities());
+  }
   for (const Source& source : edits.sources) WriteSource(source, out.add_sources());
   for (const ListenerPose& pose : edits.listeners) WriteListener(pose, out.add_listeners());
   return out;
@@ -103,10 +210,10 @@ v1::CreateWorldRequest ToProto(const WorldConfig& config) {
   out.set_world_id(config.id);
   out.set_lock_step(config.lock_step);
   v1::TraceSettings& trace = *out.mutable_trace();
-  trace.set_quality(
-      static_cast<v1::Quality>(static_cast<int>(config.trace.quality) + kQualityOffset));
+  trace.set_quality(WriteEnum<v1::Quality>(config.trace.quality));
   trace.set_max_taps(config.trace.max_taps);
   trace.set_seed(config.trace.seed);
+  WriteSpace(config.space, out.mutable_space());
   return out;
 }
 
@@ -128,6 +235,11 @@ absl::StatusOr<MaterialTable> FromProto(const v1::MaterialTable& in) {
   }
   if (in.has_others()) status.Update(ReadMaterial(in.others(), "others", table.others.emplace()));
   if (!status.ok()) return status;
+  for (const auto& [name, stack] : in.layers()) {
+    for (const v1::Layer& layer : stack.layers()) {
+      table.layers[name].push_back({layer.material(), layer.weight()});
+    }
+  }
   return table;
 }
 
@@ -139,18 +251,62 @@ Atmosphere FromProto(const v1::Atmosphere& in) {
 }
 
 absl::StatusOr<MeshInstance> FromProto(const v1::MeshInstance& in) {
-  if (in.linear_size() != 0 && in.linear_size() != 9) {
-    return Invalid("instance ", in.id(), ": linear needs 9 values or none, not ", in.linear_size());
+  if (!v1::Walls_IsValid(in.walls())) {
+    return Invalid("instance ", in.id(), ": unknown kind of walls ", in.walls());
   }
-  MeshInstance instance{.id = in.id(), .mesh = in.mesh_hash()};
-  for (int i = 0; i < in.linear_size(); ++i) instance.transform.linear[i / 3][i % 3] = in.linear(i);
-  instance.transform.translation_m = ReadVector(in.translation_m());
+  MeshInstance instance{.id = in.id(),
+                        .mesh = in.mesh_hash(),
+                        .traits = {ReadEnum<Walls>(in.walls()), in.ignored(), in.owner_id()}};
+  absl::Status status =
+      ReadTransform("instance", in.id(), in.linear(), in.translation_m(), instance.transform);
+  if (!status.ok()) return status;
   return instance;
+}
+
+absl::StatusOr<std::pair<std::string, Directivity>> FromProto(const v1::Directivity& in) {
+  if (in.gains_db_size() % kBandCount != 0) {
+    return Invalid("directivity '", in.name(), "': gains_db needs rows of 8 values, but has ",
+                   in.gains_db_size());
+  }
+  Directivity table{.gains_db = std::vector<BandValues>(in.gains_db_size() / kBandCount)};
+  for (int i = 0; i < in.gains_db_size(); ++i) {
+    table.gains_db[i / kBandCount][i % kBandCount] = in.gains_db(i);
+  }
+  return std::pair(in.name(), std::move(table));
+}
+
+absl::StatusOr<Capsule> FromProto(const v1::Capsule& in) {
+  if (!in.has_start() || !in.has_end()) {
+    return Invalid("capsule ", in.id(), ": ", in.has_start() ? "end" : "start", " is missing");
+  }
+  return Capsule{in.id(), ReadVector(in.start()), ReadVector(in.end()), in.radius(), in.owner_id()};
+}
+
+absl::StatusOr<Volume> FromProto(const v1::Volume& in) {
+  if (!v1::Shape_IsValid(in.shape())) {
+    return Invalid("volume ", in.id(), ": unknown shape ", in.shape());
+  }
+  Volume volume{.id = in.id(), .shape = ReadEnum<Shape>(in.shape())};
+  if (!ReadBands(in.loss_db_per_m(), volume.loss_db_per_m)) {
+    return Invalid("volume ", in.id(), ": loss_db_per_m needs 8 values, not ",
+                   in.loss_db_per_m_size());
+  }
+  absl::Status status =
+      ReadTransform("volume", in.id(), in.linear(), in.translation(), volume.transform);
+  if (!status.ok()) return status;
+  return volume;
 }
 
 absl::StatusOr<Source> FromProto(const v1::Source& in) {
   if (!in.has_position_m()) return Invalid("source ", in.id(), ": position_m is missing");
-  Source source{.id = in.id(), .position_m = ReadVector(in.position_m())};
+  Source source{.id = in.id(),
+                .position_m = ReadVector(in.position_m()),
+                .radius = in.radius(),
+                .range = in.range(),
+                .directivity = in.directivity(),
+                .forward = ReadVector(in.forward()),
+                .side = ReadVector(in.side()),
+                .owner = in.owner_id()};
   if (in.has_level_db()) source.level_db = in.level_db();
   return source;
 }
@@ -173,9 +329,8 @@ absl::StatusOr<WorldConfig> FromProto(const v1::CreateWorldRequest& in) {
   const v1::TraceSettings& trace = in.trace();
   if (!v1::Quality_IsValid(trace.quality())) return Invalid("unknown quality ", trace.quality());
   WorldConfig config{.id = in.world_id(), .lock_step = in.lock_step()};
-  if (trace.quality() != v1::QUALITY_UNSPECIFIED) {
-    config.trace.quality = static_cast<Quality>(trace.quality() - kQualityOffset);
-  }
+  if (absl::Status status = ReadSpace(in.space(), config.space); !status.ok()) return status;
+  config.trace.quality = ReadEnum<Quality>(trace.quality());
   if (trace.has_max_taps()) config.trace.max_taps = trace.max_taps();
   config.trace.seed = trace.seed();
   return config;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <utility>
+
 #include "absl/status/statusor.h"
 #include "earshot/v1/service.pb.h"
 #include "packet/packet.h"
@@ -20,6 +23,9 @@ v1::RoomMetrics ToProto(SourceId source, const RoomMetrics& metrics);
 absl::StatusOr<MaterialTable> FromProto(const v1::MaterialTable& in);
 Atmosphere FromProto(const v1::Atmosphere& in);
 absl::StatusOr<MeshInstance> FromProto(const v1::MeshInstance& in);
+absl::StatusOr<std::pair<std::string, Directivity>> FromProto(const v1::Directivity& in);
+absl::StatusOr<Capsule> FromProto(const v1::Capsule& in);
+absl::StatusOr<Volume> FromProto(const v1::Volume& in);
 absl::StatusOr<Source> FromProto(const v1::Source& in);
 absl::StatusOr<Listener> FromProto(const v1::Listener& in);  // Also checks `forward`.
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "proto/convert.h"
@@ -29,6 +30,19 @@ void Read(const Floats& array, int index, std::array<float, N>& values) {
   std::copy_n(array.data() + static_cast<std::size_t>(index) * N, N, values.begin());
 }
 
+void AppendTail(const LateReverb& late, v1::Packet* out) {
+  if (late.slow_energy != BandValues{} || late.slow_decay_s != BandValues{}) {
+    out->add_slow_tails(out->late_onsets_s_size());
+    Append(late.slow_energy, out->mutable_slow_energies());
+    Append(late.slow_decay_s, out->mutable_slow_decays_s());
+  }
+  out->add_late_onsets_s(late.onset_s);
+  Append(late.energy, out->mutable_late_energies());
+  Append(late.decay_s, out->mutable_late_decays_s());
+  Append(late.direction, out->mutable_late_directions());
+  out->add_late_spreads_deg(late.SpreadDegrees());
+}
+
 void ToProto(const Packet& packet, v1::Packet* out) {
   out->set_listener_id(packet.listener);
   out->set_update(packet.update);
@@ -43,19 +57,19 @@ void ToProto(const Packet& packet, v1::Packet* out) {
       Append(path.direction, out->mutable_path_directions());
       Append(path.energy, out->mutable_path_energies());
     }
-    if (!source.has_late) continue;
-    out->add_late_onsets_s(source.late.onset_s);
-    Append(source.late.energy, out->mutable_late_energies());
-    Append(source.late.decay_s, out->mutable_late_decays_s());
-    Append(source.late.direction, out->mutable_late_directions());
+    if (source.has_late) AppendTail(source.late, out);
   }
+  out->set_openness(packet.open_air.openness);
+  Append(packet.open_air.direction, out->mutable_open_air_direction());
 }
 
+// The spreads follow from the directions, and are not read. A 0.1 server sends no open air.
 absl::Status CheckLengths(const v1::Packet& in) {
   const std::int64_t sources = in.source_ids_size();
   const std::int64_t paths =
       std::accumulate(in.path_counts().begin(), in.path_counts().end(), std::int64_t{0});
   const std::int64_t tails = std::count(in.has_late().begin(), in.has_late().end(), true);
+  const std::int64_t slow_tails = in.slow_tails_size();
   const struct {
     const char* name;
     int actual;
@@ -70,7 +84,11 @@ absl::Status CheckLengths(const v1::Packet& in) {
                 {"late_onsets_s", in.late_onsets_s_size(), tails},
                 {"late_energies", in.late_energies_size(), kBandCount * tails},
                 {"late_decays_s", in.late_decays_s_size(), kBandCount * tails},
-                {"late_directions", in.late_directions_size(), 3 * tails}};
+                {"late_directions", in.late_directions_size(), 3 * tails},
+                {"slow_energies", in.slow_energies_size(), kBandCount * slow_tails},
+                {"slow_decays_s", in.slow_decays_s_size(), kBandCount * slow_tails},
+                {"open_air_direction", in.open_air_direction_size(),
+                 in.open_air_direction().empty() ? 0 : 3}};
   for (const auto& [name, actual, expected] : arrays) {
     if (actual != expected) {
       return absl::InvalidArgumentError(
@@ -101,6 +119,7 @@ absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
   packet.sources.resize(in.source_ids_size());
   std::uint32_t next_path = 0;
   int tail = 0;
+  int slow = 0;
   for (int i = 0; i < in.source_ids_size(); ++i) {
     HeardSource& source = packet.sources[i];
     source = {.id = in.source_ids(i),
@@ -113,8 +132,18 @@ absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
     Read(in.late_energies(), tail, source.late.energy);
     Read(in.late_decays_s(), tail, source.late.decay_s);
     Read(in.late_directions(), tail, source.late.direction);
+    if (slow < in.slow_tails_size() && std::cmp_equal(in.slow_tails(slow), tail)) {
+      Read(in.slow_energies(), slow, source.late.slow_energy);
+      Read(in.slow_decays_s(), slow++, source.late.slow_decay_s);
+    }
     ++tail;
   }
+  if (slow < in.slow_tails_size()) {
+    return absl::InvalidArgumentError(absl::StrCat("packet: slow_tails has ", in.slow_tails(slow),
+                                                   ", which is out of order or names no tail"));
+  }
+  packet.open_air.openness = in.openness();
+  if (!in.open_air_direction().empty()) Read(in.open_air_direction(), 0, packet.open_air.direction);
   return packet;
 }
 

@@ -4,6 +4,7 @@ find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 
 add_library(earshot_server STATIC
   address.cc
+  background.cc
   compute.cc
   live_world.cc
   match.cc

@@ -32,13 +32,15 @@ class Compute {
   // more callers than threads, they take turns in order of arrival.
   void Run(const std::function<void()>& work);
 
-  // Takes slow work off a network thread, and returns at once.
+  // Takes brief work that may block off a network thread, and returns at once.
   void Defer(std::function<void()> work);
+
+  [[nodiscard]] int threads() const { return threads_; }
 
  private:
   const int threads_;
   tbb::task_arena updates_;
-  tbb::task_arena chores_;  // Apart, so that busy worlds cannot take every slot from an upload.
+  tbb::task_arena chores_;  // Apart, so that busy worlds cannot take every slot.
 
   std::mutex mutex_;
   std::condition_variable turn_;

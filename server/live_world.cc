@@ -12,19 +12,43 @@ namespace {
 // A DriveWorld stream limits its own share, so only a flood of separate calls gets this far.
 constexpr std::size_t kMaxJobs = 16'384;
 
+bool HasGeometry(const v1::WorldEdits& edits) {
+  return !edits.instances().empty() || !edits.removed_instance_ids().empty() ||
+         edits.has_materials();
+}
+
+// Materials go with the instances, because a new table may suit only the new meshes.
+v1::WorldEdits TakeGeometry(v1::WorldEdits& edits) {
+  v1::WorldEdits geometry;
+  geometry.mutable_removed_instance_ids()->Swap(edits.mutable_removed_instance_ids());
+  geometry.mutable_instances()->Swap(edits.mutable_instances());
+  geometry.set_allocated_materials(edits.release_materials());
+  return geometry;
+}
+
 }  // namespace
 
 LiveWorld::LiveWorld(std::string id, std::unique_ptr<Match> match,
-                     std::optional<Clock::duration> period, Compute& compute, Telemetry& telemetry)
+                     std::optional<Clock::duration> period, double metres_per_unit,
+                     MeshStore& meshes, Compute& compute, Telemetry& telemetry)
     : id_(std::move(id)),
       period_(period),
+      metres_per_unit_(metres_per_unit),
+      meshes_(meshes),
       compute_(compute),
       telemetry_(telemetry),
       match_(std::move(match)),
       thread_([this] { Run(); }) {}
 
 template <typename Result, typename Work>
-void LiveWorld::Post(Work work, Done<Result> done) {
+LiveWorld::Job LiveWorld::MakeJob(Meshes awaited, Work work, Done<Result> done) {
+  return {std::move(awaited),
+          [work = std::move(work), done = std::move(done)](const absl::Status& status) mutable {
+            done(status.ok() ? absl::StatusOr<Result>(work()) : status);
+          }};
+}
+
+void LiveWorld::Post(Job job) {
   std::unique_lock lock(mutex_);
   absl::Status refusal = closed_;
   if (jobs_.size() >= kMaxJobs) {
@@ -33,16 +57,52 @@ void LiveWorld::Post(Work work, Done<Result> done) {
   }
   if (!refusal.ok()) {
     lock.unlock();
-    return done(refusal);
+    return job.run(refusal);
   }
-  jobs_.emplace_back([work = std::move(work), done = std::move(done)](const absl::Status& status) {
-    done(status.ok() ? absl::StatusOr<Result>(work()) : status);
-  });
+  jobs_.push_back(std::move(job));
   wake_.notify_one();
 }
 
-void LiveWorld::Edit(v1::WorldEdits edits, Done<v1::EditReport> done) {
-  Post([this, edits = std::move(edits)] { return Apply(edits); }, std::move(done));
+// Needs `mutex_`. Held geometry comes first, being older.
+std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs() {
+  std::vector<Job> ready;
+  for (std::deque<Job>* queue : {&held_, &jobs_}) {
+    for (; !queue->empty() && queue->front().ready(); queue->pop_front()) {
+      ready.push_back(std::move(queue->front()));
+    }
+  }
+  return ready;
+}
+
+LiveWorld::Meshes LiveWorld::OrderMeshes(const v1::WorldEdits& edits) {
+  std::set<MeshHash> hashes;
+  for (const v1::MeshInstance& instance : edits.instances()) hashes.insert(instance.mesh_hash());
+  return meshes_.Order(hashes, metres_per_unit_, [weak = weak_from_this()](const MeshOrder&) {
+    if (const std::shared_ptr<LiveWorld> world = weak.lock()) {
+      const std::lock_guard lock(world->mutex_);
+      world->wake_.notify_one();
+    }
+  });
+}
+
+void LiveWorld::Edit(v1::WorldEdits edits, Done<EditOutput> done) {
+  const Meshes meshes = OrderMeshes(edits);
+  auto work = [this, edits = std::move(edits), meshes, done]() mutable {
+    return ApplyOrHold(std::move(edits), meshes, done);
+  };
+  Post(MakeJob(period_ ? nullptr : meshes, std::move(work), std::move(done)));
+}
+
+EditOutput LiveWorld::ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes,
+                                  const Done<EditOutput>& done) {
+  if (!HasGeometry(edits) || (held_.empty() && meshes->ready())) return {Apply(edits, *meshes)};
+  v1::WorldEdits geometry = TakeGeometry(edits);
+  const std::size_t bytes = geometry.SpaceUsedLong();
+  auto work = [this, geometry = std::move(geometry), meshes, bytes] {
+    return EditOutput{Apply(geometry, *meshes), EditOutput::Part::kGeometry, bytes};
+  };
+  held_.push_back(MakeJob(meshes, std::move(work), done));
+  return {Apply(edits, *meshes), EditOutput::Part::kAllButGeometry, bytes};
 }
 
 void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
@@ -50,19 +110,19 @@ void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
     return done(absl::FailedPreconditionError(absl::StrCat(
         "world '", id_, "' runs by the clock; only a lock-step world can be stepped")));
   }
-  Post(
-      [this, edits = std::move(edits)]() -> absl::StatusOr<StepOutput> {
-        v1::EditReport report = Apply(edits);
-        report.set_applied_requests(1);
-        absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish();
-        if (!packets.ok()) return packets.status();
-        return StepOutput{.report = std::move(report), .packets = *std::move(packets)};
-      },
-      std::move(done));
+  const Meshes meshes = OrderMeshes(edits);
+  auto work = [this, edits = std::move(edits), meshes]() -> absl::StatusOr<StepOutput> {
+    v1::EditReport report = Apply(edits, *meshes);
+    report.set_applied_requests(1);
+    absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish();
+    if (!packets.ok()) return packets.status();
+    return StepOutput{.report = std::move(report), .packets = *std::move(packets)};
+  };
+  Post(MakeJob(meshes, std::move(work), std::move(done)));
 }
 
 void LiveWorld::Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done) {
-  Post([this, listener] { return match_->Metrics(listener); }, std::move(done));
+  Post(MakeJob(nullptr, [this, listener] { return match_->Metrics(listener); }, std::move(done)));
 }
 
 absl::Status LiveWorld::Subscribe(Subscriber* subscriber, const Interest& interest) {
@@ -97,15 +157,15 @@ void LiveWorld::Run() {
     if (!ticking) due = std::max(due, Clock::now());
     ticking = WantsTicks();
     const bool tick = ticking && Clock::now() >= due;
-    if (!tick && jobs_.empty()) {
+    // Requests that arrive from here on wait for the next round, so they cannot starve the clock.
+    std::vector<Job> jobs = TakeReadyJobs();
+    if (!tick && jobs.empty()) {
       ticking ? static_cast<void>(wake_.wait_until(lock, due)) : wake_.wait(lock);
       continue;
     }
-    // Requests that arrive from here on wait for the next round, so they cannot starve the clock.
-    std::deque<Job> jobs = std::exchange(jobs_, {});
     lock.unlock();
     compute_.Run([&] {
-      for (; !jobs.empty(); jobs.pop_front()) jobs.front()(absl::OkStatus());
+      for (Job& job : jobs) std::exchange(job, {}).run(absl::OkStatus());
       if (tick) UpdateAndPublish().IgnoreError();  // Logged and counted; the next may succeed.
     });
     if (tick) {
@@ -120,7 +180,8 @@ void LiveWorld::Run() {
   const std::deque<Job> jobs = std::exchange(jobs_, {});
   const absl::Status why = closed_;
   lock.unlock();
-  for (const Job& job : jobs) job(why);
+  for (const Job& job : std::exchange(held_, {})) job.run(why);
+  for (const Job& job : jobs) job.run(why);
   match_.reset();
   stopped_ = true;
 }
@@ -134,8 +195,8 @@ absl::Status LiveWorld::NoSuchListener(ListenerId listener) const {
   return absl::NotFoundError(absl::StrCat("world '", id_, "' has no listener ", listener));
 }
 
-v1::EditReport LiveWorld::Apply(const v1::WorldEdits& edits) {
-  v1::EditReport report = match_->Apply(edits);
+v1::EditReport LiveWorld::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes) {
+  v1::EditReport report = match_->Apply(edits, meshes);
   const std::lock_guard lock(mutex_);
   if (listeners_ == match_->listeners()) return report;
   for (const ListenerId id : std::exchange(listeners_, match_->listeners())) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
@@ -38,6 +40,15 @@ struct Interest {
   std::optional<ListenerId> listener;  // Unset means all.
 };
 
+struct EditOutput {
+  // Geometry that waits for a mesh is reported apart from the rest of its request.
+  enum class Part : std::uint8_t { kWhole, kAllButGeometry, kGeometry };
+
+  v1::EditReport report;
+  Part part = Part::kWhole;
+  std::size_t geometry_bytes = 0;  // The memory that is, or was, held back.
+};
+
 struct StepOutput {
   v1::EditReport report;
   std::vector<EncodedPacket> packets;
@@ -46,9 +57,12 @@ struct StepOutput {
 // Runs one Match: takes requests from the network in order, keeps the clock, and hands packets to
 // subscribers. Its thread sleeps unless there is a request, or a listener that someone is reading.
 //
-// Thread-safe, and only Join() waits for the match. Each `done` is called exactly once: on the
-// world's thread, or at once if the request is turned away.
-class LiveWorld {
+// While a request's meshes are being built, a lock-step world waits, leaving the tracing threads to
+// others. A clocked world goes on, and holds back only geometry.
+//
+// Thread-safe, and only Join() waits for the match. Each `done` is called on the world's thread, or
+// at once if the request is turned away. It is called once, and again after kAllButGeometry.
+class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
  public:
   using Clock = std::chrono::steady_clock;
   template <typename Result>
@@ -56,9 +70,9 @@ class LiveWorld {
 
   // With no `period` the world is lock-step.
   LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Clock::duration> period,
-            Compute& compute, Telemetry& telemetry);
+            double metres_per_unit, MeshStore& meshes, Compute& compute, Telemetry& telemetry);
 
-  void Edit(v1::WorldEdits edits, Done<v1::EditReport> done);
+  void Edit(v1::WorldEdits edits, Done<EditOutput> done);
   void Step(v1::WorldEdits edits, Done<StepOutput> done);
   void Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done);
 
@@ -74,22 +88,38 @@ class LiveWorld {
   void Join() { thread_.join(); }
 
  private:
-  // Gets OK when its turn has come, or the reason why it never will.
-  using Job = std::function<void(const absl::Status&)>;
+  using Meshes = std::shared_ptr<const MeshOrder>;
+
+  struct Job {
+    [[nodiscard]] bool ready() const { return !awaited || awaited->ready(); }
+
+    Meshes awaited;  // May be null.
+    // Gets OK when its turn has come, or the reason why it never will.
+    std::function<void(const absl::Status&)> run;
+  };
 
   template <typename Result, typename Work>
-  void Post(Work work, Done<Result> done);
+  static Job MakeJob(Meshes awaited, Work work, Done<Result> done);
+  void Post(Job job);
+  std::vector<Job> TakeReadyJobs();
+  Meshes OrderMeshes(const v1::WorldEdits& edits);
+  EditOutput ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes, const Done<EditOutput>& done);
   void Run();
   [[nodiscard]] bool WantsTicks() const;
   [[nodiscard]] absl::Status NoSuchListener(ListenerId listener) const;
-  v1::EditReport Apply(const v1::WorldEdits& edits);
+  v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
   absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish();
 
   const std::string id_;
   const std::optional<Clock::duration> period_;
+  const double metres_per_unit_;
+  MeshStore& meshes_;
   Compute& compute_;
   Telemetry& telemetry_;
-  std::unique_ptr<Match> match_;  // For the world's thread only.
+
+  // For the world's thread only.
+  std::unique_ptr<Match> match_;
+  std::deque<Job> held_;  // Geometry that waits for a mesh, or behind some that does.
 
   std::mutex mutex_;  // Guards the four members after `wake_`.
   std::condition_variable wake_;

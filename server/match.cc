@@ -34,15 +34,15 @@ std::vector<EncodedPacket> EncodeAll(std::span<const Packet> packets) {
 
 }  // namespace
 
-Match::Match(std::string id, std::unique_ptr<World> world, MeshStore& meshes, Telemetry& telemetry)
-    : id_(std::move(id)), world_(std::move(world)), meshes_(meshes), telemetry_(telemetry) {}
+Match::Match(std::string id, std::unique_ptr<World> world, Telemetry& telemetry)
+    : id_(std::move(id)), world_(std::move(world)), telemetry_(telemetry) {}
 
 Match::~Match() {
   telemetry_.sources.Decrement(static_cast<double>(sources_.size()));
   telemetry_.listeners.Decrement(static_cast<double>(listeners_.size()));
 }
 
-v1::EditReport Match::Apply(const v1::WorldEdits& edits) {
+v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes) {
   v1::EditReport report;
   report.set_first_update(updates_ + 1);
   const auto check = [&](const absl::Status& status) {
@@ -52,8 +52,14 @@ v1::EditReport Match::Apply(const v1::WorldEdits& edits) {
     refusal.set_message(std::string(telemetry_.Refuse(status).message()));
     AddRefusal(refusal, report);
   };
-  const auto set = [&](const auto& message) {
-    check(CatchOutOfMemory([&] { return Set(message); }));
+  const auto set_one = [&](const auto& message, const auto& set) {
+    check(CatchOutOfMemory([&] {
+      const auto value = FromProto(message);
+      return value.ok() ? set(*value) : value.status();
+    }));
+  };
+  const auto set_each = [&](const auto& messages, const auto& set) {
+    for (const auto& message : messages) set_one(message, set);
   };
   for (const InstanceId id : edits.removed_instance_ids()) check(world_->RemoveInstance(id));
   for (const SourceId id : edits.removed_source_ids()) {
@@ -64,50 +70,48 @@ v1::EditReport Match::Apply(const v1::WorldEdits& edits) {
     check(world_->RemoveListener(id));
     if (listeners_.erase(id) > 0) telemetry_.listeners.Decrement();
   }
-  if (edits.has_materials()) set(edits.materials());
+  for (const CapsuleId id : edits.removed_capsule_ids()) check(world_->RemoveCapsule(id));
+  for (const VolumeId id : edits.removed_volume_ids()) check(world_->RemoveVolume(id));
+  if (edits.has_materials()) {
+    set_one(edits.materials(), [&](const auto& table) { return world_->SetMaterials(table); });
+  }
   if (edits.has_atmosphere()) check(world_->SetAtmosphere(FromProto(edits.atmosphere())));
-  std::ranges::for_each(edits.instances(), set);
-  std::ranges::for_each(edits.sources(), set);
-  std::ranges::for_each(edits.listeners(), set);
+  set_each(edits.directivities(),
+           [&](const auto& named) { return world_->SetDirectivity(named.first, named.second); });
+  set_each(edits.instances(), [&](const MeshInstance& instance) { return Set(instance, meshes); });
+  set_each(edits.capsules(), [&](const Capsule& capsule) { return world_->SetCapsule(capsule); });
+  set_each(edits.volumes(), [&](const Volume& volume) { return world_->SetVolume(volume); });
+  set_each(edits.sources(), [&](const Source& source) { return Set(source); });
+  set_each(edits.listeners(), [&](const Listener& listener) { return Set(listener); });
   return report;
 }
 
-absl::Status Match::Set(const v1::MaterialTable& message) {
-  absl::StatusOr<MaterialTable> table = FromProto(message);
-  if (!table.ok()) return table.status();
-  return world_->SetMaterials(*std::move(table));
-}
-
-absl::Status Match::Set(const v1::MeshInstance& message) {
-  const absl::StatusOr<MeshInstance> instance = FromProto(message);
-  if (!instance.ok()) return instance.status();
-  absl::StatusOr<std::shared_ptr<const Mesh>> mesh = meshes_.Get(instance->mesh);
+absl::Status Match::Set(const MeshInstance& instance, const MeshOrder& meshes) {
+  const MeshResult& mesh = meshes.at(instance.mesh);
   if (!mesh.ok()) {
     return {mesh.status().code(),
-            absl::StrCat("instance ", instance->id, ": ", mesh.status().message())};
+            absl::StrCat("instance ", instance.id, ": ", mesh.status().message())};
   }
-  return world_->SetInstance(instance->id, *std::move(mesh), instance->transform);
+  return world_->SetInstance(instance.id, *mesh, instance.transform, instance.traits);
 }
 
-absl::Status Match::Set(const v1::Source& message) {
-  const absl::StatusOr<Source> source = FromProto(message);
-  absl::Status status = source.ok() ? world_->SetSource(*source) : source.status();
-  if (status.ok() && sources_.insert(source->id).second) telemetry_.sources.Increment();
+absl::Status Match::Set(const Source& source) {
+  absl::Status status = world_->SetSource(source);
+  if (status.ok() && sources_.insert(source.id).second) telemetry_.sources.Increment();
   return status;
 }
 
-absl::Status Match::Set(const v1::Listener& message) {
-  const absl::StatusOr<Listener> listener = FromProto(message);
-  absl::Status status = listener.ok() ? world_->SetListener(*listener) : listener.status();
-  if (status.ok() && listeners_.insert(listener->id).second) telemetry_.listeners.Increment();
+absl::Status Match::Set(const Listener& listener) {
+  absl::Status status = world_->SetListener(listener);
+  if (status.ok() && listeners_.insert(listener.id).second) telemetry_.listeners.Increment();
   return status;
 }
 
 absl::StatusOr<std::vector<EncodedPacket>> Match::Update() {
   auto packets = CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<EncodedPacket>> {
     const Clock::time_point start = Clock::now();
+    ++updates_;  // As in the engine, one that fails has a number too.
     if (absl::Status status = world_->Update(); !status.ok()) return status;
-    ++updates_;
     const Clock::time_point traced = Clock::now();
     std::vector<EncodedPacket> encoded = EncodeAll(world_->packets());
     telemetry_.RecordUpdate(id_, world_->stats(), SecondsSince(traced), SecondsSince(start));

@@ -19,11 +19,12 @@ namespace earshot {
 // the calling thread's TBB arena.
 class Match {
  public:
-  Match(std::string id, std::unique_ptr<World> world, MeshStore& meshes, Telemetry& telemetry);
+  Match(std::string id, std::unique_ptr<World> world, Telemetry& telemetry);
   ~Match();
 
-  // Applies every entry that is sound, and reports the others.
-  v1::EditReport Apply(const v1::WorldEdits& edits);
+  // Applies every entry that is sound, and reports the others. `meshes` has those of the edits'
+  // instances, and is ready if there are any.
+  v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
 
   // One packet for each listener, in order of id.
   absl::StatusOr<std::vector<EncodedPacket>> Update();
@@ -33,14 +34,12 @@ class Match {
   [[nodiscard]] const std::set<ListenerId>& listeners() const { return listeners_; }
 
  private:
-  absl::Status Set(const v1::MaterialTable& message);
-  absl::Status Set(const v1::MeshInstance& message);
-  absl::Status Set(const v1::Source& message);
-  absl::Status Set(const v1::Listener& message);
+  absl::Status Set(const MeshInstance& instance, const MeshOrder& meshes);
+  absl::Status Set(const Source& source);
+  absl::Status Set(const Listener& listener);
 
   const std::string id_;
   const std::unique_ptr<World> world_;
-  MeshStore& meshes_;
   Telemetry& telemetry_;
   std::set<SourceId> sources_;
   std::set<ListenerId> listeners_;

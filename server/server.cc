@@ -60,7 +60,7 @@ absl::Status Bind(const char* action, const std::string& text, bool trusted_netw
 struct Server::State {
   explicit State(const ServerOptions& options)
       : compute(options.threads),
-        meshes(options.data_dir, telemetry),
+        meshes(options, compute.threads(), telemetry),
         worlds(options, meshes, compute, telemetry),
         service(MakeService(meshes, worlds, compute, telemetry)) {}
 

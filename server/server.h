@@ -2,13 +2,18 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "engine/backend.h"
+#include "engine/mesh.h"
 
 namespace earshot {
+
+using MeshBuilder =
+    std::function<absl::StatusOr<std::shared_ptr<const Mesh>>(MeshData, double metres_per_unit)>;
 
 struct ServerOptions {
   // HOST:PORT, with an IPv6 host in brackets. Port 0 picks a free one.
@@ -21,7 +26,8 @@ struct ServerOptions {
   int threads = 0;                 // That trace, shared by all worlds. 0: one for each core.
   Backend backend = Backend::kEmbree;
   std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;  // Of GPU memory, for each world.
-  std::string log_level = "info";  // debug, info, warning, error or off. Logs go to stderr.
+  std::string log_level = "info";         // debug, info, warning, error or off. Logs go to stderr.
+  MeshBuilder build_mesh = Mesh::Create;  // Called on several threads. Tests put a slow one here.
 };
 
 // The Earshot service, running on its own threads in this process.

@@ -1,16 +1,18 @@
 #include "server/service.h"
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "earshot/v1/service.grpc.pb.h"
+#include "engine/validate.h"
 #include "proto/convert.h"
 #include "proto/mesh_codec.h"
+#include "server/edit_ledger.h"
 #include "server/packet_stream.h"
 
 namespace earshot {
@@ -19,11 +21,6 @@ namespace {
 using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 using WriteStream = PacketStream<grpc::ServerWriteReactor<ByteBuffer>>;
-
-// A DriveWorld stream stops reading while this much of its input waits for the world. Each request
-// counts as at least kMinRequestBytes, which also bounds their number.
-constexpr std::size_t kMaxBacklogBytes = std::size_t{16} << 20;
-constexpr std::size_t kMinRequestBytes = kMaxBacklogBytes / 256;
 
 template <typename Message>
 absl::Status Parse(ByteBuffer bytes, Message& message) {
@@ -39,20 +36,20 @@ void Conclude(Reactor* reactor, const absl::Status& status, Telemetry& telemetry
   reactor->Finish(ToGrpc(status.ok() ? status : telemetry.Refuse(status)));
 }
 
+double UnitOf(const auto& request) {
+  return request.has_metres_per_unit() ? request.metres_per_unit() : 1;
+}
+
 class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest> {
  public:
-  UploadReactor(v1::UploadMeshResponse* response, MeshStore& meshes, Compute& compute,
-                Telemetry& telemetry)
-      : response_(response), meshes_(meshes), compute_(compute), telemetry_(telemetry) {
+  UploadReactor(v1::UploadMeshResponse* response, MeshStore& meshes, Telemetry& telemetry)
+      : response_(response), meshes_(meshes), telemetry_(telemetry) {
     StartRead(&request_);
   }
 
  private:
   void OnReadDone(bool ok) override {
-    if (!ok) {
-      return compute_.Defer(
-          [this] { Conclude(this, CatchOutOfMemory([&] { return Store(); }), telemetry_); });
-    }
+    if (!ok) return Store();
     const absl::Status status = CatchOutOfMemory([&] { return Append(); });
     status.ok() ? StartRead(&request_) : Conclude(this, status, telemetry_);
   }
@@ -65,6 +62,8 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
       if (absl::Status status = ValidateMeshHash(request_.mesh_hash()); !status.ok()) return status;
       hash_ = request_.mesh_hash();
       size_ = request_.size_bytes();
+      metres_per_unit_ = UnitOf(request_);
+      if (absl::Status status = ValidateUnit(metres_per_unit_); !status.ok()) return status;
     }
     if (size_ > kMaxMeshBytes) {
       return absl::ResourceExhaustedError(
@@ -78,24 +77,32 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
     return absl::OkStatus();
   }
 
-  absl::Status Store() {
+  [[nodiscard]] absl::Status CheckComplete() const {
     if (hash_.empty()) return absl::InvalidArgumentError("the upload has no request");
     if (bytes_.size() != size_) {
       return absl::InvalidArgumentError(
           absl::StrCat("the upload ended after ", bytes_.size(), " of its ", size_, " bytes"));
     }
-    const absl::StatusOr<std::shared_ptr<const Mesh>> mesh = meshes_.Add(hash_, bytes_);
-    if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
-    return mesh.status();
+    return absl::OkStatus();
+  }
+
+  void Store() {
+    if (const absl::Status status = CheckComplete(); !status.ok()) {
+      return Conclude(this, status, telemetry_);
+    }
+    meshes_.Add(hash_, std::move(bytes_), metres_per_unit_, [this](const MeshResult& mesh) {
+      if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
+      Conclude(this, mesh.status(), telemetry_);
+    });
   }
 
   v1::UploadMeshResponse* const response_;
   MeshStore& meshes_;
-  Compute& compute_;
   Telemetry& telemetry_;
   v1::UploadMeshRequest request_;
   MeshHash hash_;
   std::uint64_t size_ = 0;
+  double metres_per_unit_ = 1;
   std::string bytes_;
 };
 
@@ -111,9 +118,9 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
  private:
   void OnReadDone(bool ok) override {
     if (!ok) {
-      const std::lock_guard lock(backlog_mutex_);
+      const std::lock_guard lock(ledger_mutex_);
       input_ended_ = true;
-      if (backlog_bytes_ == 0) OnEnd(absl::OkStatus());
+      if (ledger_.all_applied()) OnEnd(absl::OkStatus());
       return;
     }
     v1::DriveWorldRequest request;
@@ -125,35 +132,35 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
     }
     if (!status.ok()) return Refuse(status);
 
-    const std::size_t cost = std::max(request.SpaceUsedLong(), kMinRequestBytes);
-    bool read_on = false;
-    {
-      const std::lock_guard lock(backlog_mutex_);
-      backlog_bytes_ += cost;
-      read_on = backlog_bytes_ < kMaxBacklogBytes;
-    }
-    world_->Edit(std::move(*request.mutable_edits()), [this, keep = self_, cost, resume = !read_on](
-                                                          absl::StatusOr<v1::EditReport> report) {
-      OnApplied(std::move(report), cost);
-      if (resume) ReadNext();
-    });
-    if (read_on) ReadNext();
+    std::unique_lock lock(ledger_mutex_);
+    const std::size_t cost = ledger_.Add(request.SpaceUsedLong());
+    lock.unlock();
+    world_->Edit(std::move(*request.mutable_edits()),
+                 [this, keep = self_, cost](absl::StatusOr<EditOutput> output) {
+                   output.ok() ? OnApplied(*std::move(output), cost) : OnEnd(output.status());
+                 });
+    lock.lock();
+    wants_read_ = true;
+    ReadIfThereIsRoom();
   }
 
-  void OnApplied(absl::StatusOr<v1::EditReport> report, std::size_t cost) {
-    if (!report.ok()) return OnEnd(report.status());
-    const std::lock_guard lock(backlog_mutex_);
-    report->set_applied_requests(++applied_);
-    Send(*report);
-    backlog_bytes_ -= cost;
-    if (input_ended_ && backlog_bytes_ == 0) OnEnd(absl::OkStatus());
+  void OnApplied(EditOutput output, std::size_t cost) {
+    const std::lock_guard lock(ledger_mutex_);
+    if (const auto report = ledger_.Record(std::move(output), cost)) Send(*report);
+    if (input_ended_ && ledger_.all_applied()) OnEnd(absl::OkStatus());
+    ReadIfThereIsRoom();
+  }
+
+  // Needs `ledger_mutex_`.
+  void ReadIfThereIsRoom() {
+    if (ledger_.has_room() && std::exchange(wants_read_, false)) ReadNext();
   }
 
   WorldRegistry& worlds_;
   ByteBuffer incoming_;
-  std::mutex backlog_mutex_;  // Guards all below. Never held while calling the world.
-  std::size_t backlog_bytes_ = 0;
-  std::uint64_t applied_ = 0;
+  std::mutex ledger_mutex_;  // Guards all below. Never held while calling the world.
+  EditLedger ledger_;
+  bool wants_read_ = false;
   bool input_ended_ = false;
 };
 
@@ -174,21 +181,24 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* FindMissingMeshes(CallbackServerContext* context,
                                               const v1::FindMissingMeshesRequest* request,
                                               v1::FindMissingMeshesResponse* response) override {
-    // Clients ask about no meshes to see whether the server is there: spare them the queue.
-    if (request->mesh_hashes().empty()) return Answer(context, absl::OkStatus());
-    return AnswerLater(context, [=, this] {
-      for (const MeshHash& hash : request->mesh_hashes()) {
-        if (absl::Status status = ValidateMeshHash(hash); !status.ok()) return status;
-        // Loading it now finds a damaged file while the client can still replace it.
-        if (!meshes_.Get(hash).ok()) response->add_mesh_hashes(hash);
-      }
-      return absl::OkStatus();
-    });
+    absl::Status status = ValidateUnit(UnitOf(*request));
+    for (const MeshHash& hash : request->mesh_hashes()) status.Update(ValidateMeshHash(hash));
+    if (!status.ok()) return Answer(context, status);
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    // Loading them now finds a damaged file while the client can still replace it.
+    meshes_.Order({request->mesh_hashes().begin(), request->mesh_hashes().end()}, UnitOf(*request),
+                  [=](const MeshOrder& meshes) {
+                    for (const MeshHash& hash : request->mesh_hashes()) {
+                      if (!meshes.at(hash).ok()) response->add_mesh_hashes(hash);
+                    }
+                    reactor->Finish(grpc::Status::OK);
+                  });
+    return reactor;
   }
 
   grpc::ServerReadReactor<v1::UploadMeshRequest>* UploadMesh(
       CallbackServerContext* /*context*/, v1::UploadMeshResponse* response) override {
-    return new UploadReactor(response, meshes_, compute_, telemetry_);
+    return new UploadReactor(response, meshes_, telemetry_);
   }
 
   grpc::ServerUnaryReactor* CreateWorld(CallbackServerContext* context,

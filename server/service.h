@@ -14,7 +14,7 @@ class Service;
 namespace earshot {
 
 // earshot.v1.AcousticsService on gRPC's callback API. Its handlers only parse and hand over: slow
-// work goes to a world's thread or to `compute`. The arguments must outlive it.
+// work goes to a world's thread, to `meshes` or to `compute`. The arguments must outlive it.
 std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
                                            Compute& compute, Telemetry& telemetry);
 

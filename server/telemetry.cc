@@ -55,7 +55,8 @@ Telemetry::Telemetry()
       worlds(AddGauge(*registry_, "earshot_worlds", "Worlds that exist.")),
       sources(AddGauge(*registry_, "earshot_sources", "Sources in all worlds.")),
       listeners(AddGauge(*registry_, "earshot_listeners", "Listeners in all worlds.")),
-      meshes(AddGauge(*registry_, "earshot_meshes", "Meshes built and held in memory.")),
+      meshes(AddGauge(*registry_, "earshot_meshes",
+                      "Meshes built and held in memory, once for each unit.")),
       streams(
           AddGauge(*registry_, "earshot_streams", "Open streams that send packets or reports.")),
       late_updates(AddCounter(*registry_, "earshot_late_updates_total",

@@ -53,8 +53,12 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
                                                    config.id, "'"));
   }
   std::string id = config.id.empty() ? NewId() : config.id;
-  absl::StatusOr<std::unique_ptr<World>> world = World::Create(
-      {.trace = config.trace, .backend = backend_, .device_budget_bytes = device_budget_bytes_});
+  absl::StatusOr<std::unique_ptr<World>> world =
+      World::Create({.trace = config.trace,
+                     .backend = backend_,
+                     .device_budget_bytes = device_budget_bytes_,
+                     .space = config.space,
+                     .spreads_fills = !config.lock_step});
   if (!world.ok()) return world.status();
 
   const std::lock_guard lock(mutex_);
@@ -72,10 +76,10 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
     return true;
   });
   try {
-    worlds_.emplace(
-        id, std::make_shared<LiveWorld>(
-                id, std::make_unique<Match>(id, *std::move(world), meshes_, telemetry_),
-                config.lock_step ? std::nullopt : std::optional(period_), compute_, telemetry_));
+    worlds_.emplace(id, std::make_shared<LiveWorld>(
+                            id, std::make_unique<Match>(id, *std::move(world), telemetry_),
+                            config.lock_step ? std::nullopt : std::optional(period_),
+                            config.space.metres_per_unit, meshes_, compute_, telemetry_));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot start a thread for world '", id, "': ", error.code().message()));

@@ -3,6 +3,7 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,8 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "client/connection/inbox.h"
 #include "earshot/v1/service.grpc.pb.h"
@@ -26,14 +29,34 @@ using std::chrono::milliseconds;
 constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 constexpr int kMaxResponseBytes = 16 << 20;
 
+// Protobuf is the judge, since it is what would refuse the name.
+bool IsUtf8(const std::string& name) {
+  if (std::ranges::all_of(name, absl::ascii_isascii)) return true;
+  v1::Layer message;
+  message.set_material(name);
+  return message.ParseFromString(message.SerializeAsString());
+}
+
 // A name that is not UTF-8 would make the whole request unreadable to the server.
 absl::Status SetEdits(const WorldEdits& edits, v1::WorldEdits* out) {
-  *out = ToProto(edits);
-  if (edits.materials &&
-      !v1::MaterialTable().ParseFromString(out->materials().SerializeAsString())) {
-    return absl::InvalidArgumentError("a name in the material table is not valid UTF-8");
+  absl::Status status;
+  const auto check = [&](const char* what, const std::string& name) {
+    if (!status.ok() || IsUtf8(name)) return;
+    status = absl::InvalidArgumentError(
+        absl::StrCat(what, " '", absl::CHexEscape(name), "' is not valid UTF-8"));
+  };
+  if (edits.materials) {
+    for (const auto& [name, material] : edits.materials->named) check("the material name", name);
+    for (const auto& [name, layers] : edits.materials->layers) {
+      check("the material name", name);
+      for (const Layer& layer : layers) check("the material name", layer.material);
+    }
   }
-  return absl::OkStatus();
+  for (const auto& [name, table] : edits.directivities) check("the directivity name", name);
+  for (const Source& source : edits.sources) check("the directivity name", source.directivity);
+  for (const MeshInstance& instance : edits.instances) check("the mesh hash", instance.mesh);
+  if (status.ok()) *out = ToProto(edits);
+  return status;
 }
 
 // Reads a stream to its end. If a packet is malformed, cancels the call and returns that error.
@@ -130,13 +153,15 @@ class GrpcWorldStream final : public WorldStream {
   std::jthread reader_;
 };
 
-absl::Status SendMesh(Stub& stub, const MeshHash& hash, const std::string& bytes) {
+absl::Status SendMesh(Stub& stub, const MeshHash& hash, const std::string& bytes,
+                      double metres_per_unit) {
   grpc::ClientContext context;
   v1::UploadMeshResponse response;
   const auto stream = stub.UploadMesh(&context, &response);
   v1::UploadMeshRequest request;
   request.set_mesh_hash(hash);
   request.set_size_bytes(bytes.size());
+  request.set_metres_per_unit(metres_per_unit);
   for (std::size_t offset = 0; offset < bytes.size(); offset += kChunkBytes) {
     request.set_chunk(bytes.substr(offset, kChunkBytes));
     if (!stream->Write(request)) break;  // Finish() says why.
@@ -179,15 +204,18 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& 
   return std::unique_ptr<Connection>(new Connection(std::move(state)));
 }
 
-absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh) {
+absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh, double metres_per_unit) {
   const std::string bytes = EncodeMesh(mesh);
   MeshHash hash = HashMesh(bytes);
   grpc::ClientContext context;
   v1::FindMissingMeshesRequest request;
   request.add_mesh_hashes(hash);
+  request.set_metres_per_unit(metres_per_unit);
   v1::FindMissingMeshesResponse missing;
   absl::Status status = FromGrpc(state_->stub->FindMissingMeshes(&context, request, &missing));
-  if (status.ok() && missing.mesh_hashes_size() > 0) status = SendMesh(*state_->stub, hash, bytes);
+  if (status.ok() && missing.mesh_hashes_size() > 0) {
+    status = SendMesh(*state_->stub, hash, bytes, metres_per_unit);
+  }
   if (!status.ok()) return status;
   return hash;
 }

@@ -36,7 +36,8 @@ class WorldStream {
   // Does not wait for the edits to be applied, and blocks only if the server is far behind.
   virtual absl::Status Send(const WorldEdits& edits) = 0;
 
-  // Waits until all that was sent has been applied, and takes the refusals so far.
+  // Waits until all that was sent has been applied, geometry that waits for a mesh included, and
+  // takes the refusals so far.
   virtual absl::StatusOr<EditReport> Sync(std::chrono::milliseconds timeout) = 0;
 
   // Takes the refusals so far without waiting.
@@ -66,8 +67,9 @@ class Connection {
 
   ~Connection();
 
-  // Sends the mesh unless the server already has it, and waits until it is ready for use.
-  absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh);
+  // Sends the mesh unless the server already has it, and waits until it is ready for worlds with
+  // this unit. Others can use it too, after a build of their own.
+  absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh, double metres_per_unit = 1);
 
   // Returns the world's id. The world lasts until DeleteWorld(), whoever is connected.
   absl::StatusOr<std::string> CreateWorld(const WorldConfig& config);

@@ -16,7 +16,7 @@ Packet RandomPacket(int sources) {
   const auto fill = [&](auto& values) {
     for (float& value : values) value = std::generate_canonical<float, 24>(random);
   };
-  Packet packet{.listener = ~ListenerId{0}, .update = 9};
+  Packet packet{.listener = ~ListenerId{0}, .update = 9, .open_air = {0.25f, {0.5f, 0, -0.5f}}};
   for (int i = 0; i < sources; ++i) {
     HeardSource source{.id = SourceId{3} * i,
                        .first_path = static_cast<std::uint32_t>(packet.paths.size()),
@@ -36,6 +36,10 @@ Packet RandomPacket(int sources) {
       fill(source.late.decay_s);
       fill(source.late.direction);
     }
+    if (source.has_late && i % 4 >= 2) {
+      fill(source.late.slow_energy);
+      fill(source.late.slow_decay_s);
+    }
     packet.sources.push_back(source);
   }
   return packet;
@@ -44,7 +48,7 @@ Packet RandomPacket(int sources) {
 auto Fields(const Path& p) { return std::tie(p.id, p.kind, p.delay_s, p.direction, p.energy); }
 auto Fields(const HeardSource& s) {
   return std::tie(s.id, s.first_path, s.path_count, s.has_late, s.late.onset_s, s.late.energy,
-                  s.late.decay_s, s.late.direction);
+                  s.late.decay_s, s.late.direction, s.late.slow_energy, s.late.slow_decay_s);
 }
 MATCHER(SameFields, "") { return Fields(std::get<0>(arg)) == Fields(std::get<1>(arg)); }
 
@@ -56,6 +60,8 @@ TEST(PacketCodecTest, LosesNothing) {
     const Packet decoded = Must(DecodePacket(bytes));
     EXPECT_EQ(decoded.listener, packet.listener);
     EXPECT_EQ(decoded.update, packet.update);
+    EXPECT_EQ(decoded.open_air.openness, packet.open_air.openness);
+    EXPECT_EQ(decoded.open_air.direction, packet.open_air.direction);
     EXPECT_THAT(decoded.sources, testing::Pointwise(SameFields(), packet.sources));
     EXPECT_THAT(decoded.paths, testing::Pointwise(SameFields(), packet.paths));
   }
@@ -81,6 +87,44 @@ TEST(PacketCodecTest, NamesTheArrayOfTheWrongLength) {
   message.add_has_late(false);
   message.add_path_counts(4'000'000'000);
   EXPECT_THAT(FromProto(message), FailsWith(StatusCode::kInvalidArgument, "path_ids"));
+}
+
+v1::Packet OnTheWire(const Packet& packet) {
+  std::string bytes;
+  EncodePacket(packet, &bytes);
+  v1::ListenResponse response;
+  EXPECT_TRUE(response.ParseFromString(bytes));
+  return response.packet();
+}
+
+TEST(PacketCodecTest, OnlyTailsWithASlowSlopePayForIt) {
+  // The tails are those of sources 0, 2, 3 and 5, and only sources 2 and 3 have a slow slope.
+  v1::Packet message = OnTheWire(RandomPacket(6));
+  EXPECT_THAT(message.slow_tails(), testing::ElementsAre(1, 2));
+  EXPECT_EQ(message.slow_energies_size(), 2 * kBandCount);
+  EXPECT_EQ(message.slow_decays_s_size(), 2 * kBandCount);
+  for (const std::uint32_t bad : {0, 1, 4}) {
+    message.set_slow_tails(1, bad);
+    EXPECT_THAT(FromProto(message), FailsWith(StatusCode::kInvalidArgument, "slow_tails"));
+  }
+}
+
+TEST(PacketCodecTest, TheSpreadIsOnTheWire) {
+  Packet packet;
+  for (const float length : {0.0f, 0.5f, 1.0f}) {
+    packet.sources.push_back({.has_late = true, .late = {.direction = {0, length, 0}}});
+  }
+  // All round, a hemisphere and a point.
+  EXPECT_THAT(OnTheWire(packet).late_spreads_deg(),
+              testing::Pointwise(testing::FloatNear(0.01f), {360, 180, 0}));
+}
+
+TEST(PacketCodecTest, APacketWithoutTheNewerFieldsIsRead) {
+  v1::Packet message = OnTheWire(RandomPacket(1));
+  message.clear_late_spreads_deg();
+  message.clear_openness();
+  message.clear_open_air_direction();
+  EXPECT_TRUE(Must(FromProto(message)).sources.at(0).has_late);
 }
 
 TEST(MeshCodecTest, TheHashIsThatOfTheDocumentedBytes) {
@@ -133,6 +177,32 @@ TEST(ConvertTest, UnsetFieldsMeanWhatTheProtoSaysAndZeroMeansZero) {
   const WorldConfig config{.trace = {.quality = Quality::kReference, .max_taps = 0}};
   EXPECT_EQ(Must(FromProto(ToProto(config))).trace.max_taps, 0);
   EXPECT_EQ(Must(FromProto(ToProto(config))).trace.quality, Quality::kReference);
+}
+
+TEST(ConvertTest, AMaterialIsOpaqueUnlessItHasALoss) {
+  v1::MaterialTable message;
+  v1::Material& material = *message.mutable_others();
+  material.set_ignored(true);
+  EXPECT_EQ(Must(FromProto(message)).others, Material{.ignored = true});
+  material.add_transmission_loss_db(30);
+  EXPECT_THAT(FromProto(message), FailsWith(StatusCode::kInvalidArgument, "transmission_loss_db"));
+}
+
+TEST(ConvertTest, ASpaceIsAPresetWithAnyChanges) {
+  v1::CreateWorldRequest request;
+  EXPECT_EQ(Must(FromProto(request)).space, Space());
+  v1::Space& space = *request.mutable_space();
+  space.set_preset(v1::SPACE_PRESET_UNITY);
+  EXPECT_EQ(Must(FromProto(request)).space, Space::Unity());
+  space.set_preset(v1::SPACE_PRESET_UNREAL);
+  EXPECT_EQ(Must(FromProto(request)).space, Space::Unreal());
+  space.set_metres_per_unit(0.0254);
+  EXPECT_EQ(Must(FromProto(request)).space, (Space{0.0254, {0, 1, 0}, {0, 0, 1}, {1, 0, 0}}));
+
+  space.mutable_up()->set_z(1);
+  EXPECT_THAT(FromProto(request), FailsWith(StatusCode::kInvalidArgument, "all of right, up"));
+  space.set_preset(static_cast<v1::SpacePreset>(9));
+  EXPECT_THAT(FromProto(request), FailsWith(StatusCode::kInvalidArgument, "preset 9"));
 }
 
 }  // namespace

@@ -29,11 +29,32 @@ TEST_F(ConnectionTest, ALockStepWorldEqualsAnInProcessOneBitForBit) {
   edits.atmosphere = {.temperature_c = 0, .humidity_percent = 30};
   edits.instances[0].transform = {.linear = {{{1, 0.1, 0}, {0, 1.2, 0}, {0, 0, 1}}},
                                   .translation_m = {0.1, -0.2, 0.3}};
-  const std::string remote = Must(connection_->CreateWorld({.trace = trace, .lock_step = true}));
-  const auto local = Must(World::Create({.trace = trace}));
+  edits.instances[0].traits = {.walls = Walls::kSheets, .owner = 3};
+  edits.materials->named["wall"].transmission_loss_db = {10, 12, 14, 16, 18, 20, 22, kOpaqueDb};
+  edits.materials->layers["wall"] = {{"snow", 0.25f}, {"carpet", 0.5f}};
+  edits.directivities["beam"] = {{{0, 1, 2, 3, 4, 5, 6, 7}, {-1, -2, -3, -4, -5, -6, -7, -8}}};
+  edits.capsules = {{.start = {4, 0.3, 1.3}, .end = {4, 1.6, 1.4}, .radius = 0.3, .owner = 4}};
+  edits.volumes = {{.shape = Shape::kEllipsoid,
+                    .transform = {{{{1, 0.2, 0}, {0, 2, 0}, {0, 0, 3}}}, {5, 1, 2}},
+                    .loss_db_per_m = {0, 0.1f, 0.2f, 0.3f, 0.4f, 0.5f, 0.6f, 0.7f}}};
+  edits.sources[0].directivity = "beam";
+  edits.sources[0].forward = {1, 2, 3};
+  edits.sources[0].owner = 4;
+  edits.sources[1].radius = 0.7;
+  edits.sources[1].range = 50;
+  edits.sources[2].position_m = {0.3, 1.5, 0.31};
+  edits.sources[2].side = {0, 0, -1};  // Outside.
+  const Space space = {0.9, {0, 1, 0}, {0, 0, 1}, {1, 0, 0}};
+  const std::string remote =
+      Must(connection_->CreateWorld({.trace = trace, .lock_step = true, .space = space}));
+  const auto local = Must(World::Create({.trace = trace, .space = space}));
   absl::Status status = local->SetMaterials(*edits.materials);
   status.Update(local->SetAtmosphere(*edits.atmosphere));
-  status.Update(local->SetInstance(1, Must(Mesh::Create(Room())), edits.instances[0].transform));
+  status.Update(local->SetInstance(1, Must(Mesh::Create(Room(), space.metres_per_unit)),
+                                   edits.instances[0].transform, edits.instances[0].traits));
+  status.Update(local->SetDirectivity("beam", edits.directivities["beam"]));
+  status.Update(local->SetCapsule(edits.capsules[0]));
+  status.Update(local->SetVolume(edits.volumes[0]));
 
   for (std::uint64_t update = 1; update <= 3; ++update) {
     for (const Source& source : edits.sources) status.Update(local->SetSource(source));
@@ -90,12 +111,20 @@ TEST_F(ConnectionTest, AWorldWithoutListenersStepsToNoPackets) {
   EXPECT_THAT(step.packets, testing::IsEmpty());
 }
 
-TEST_F(ConnectionTest, AMaterialNameThatIsNotTextDoesNotEndTheStream) {
+TEST_F(ConnectionTest, ANameThatIsNotTextDoesNotEndTheStream) {
   const auto game = connection_->Drive(SteppedWorld(1, 1));
-  EXPECT_THAT(game->Send({.materials = MaterialTable{.named = {{"b\xe9ton", {}}}}}),
-              FailsWith(StatusCode::kInvalidArgument, "UTF-8"));
-  EXPECT_TRUE(game->Send({}).ok());
-  EXPECT_TRUE(game->Sync(kPatience).ok());
+  const auto naming = [](const std::string& name) {
+    return std::vector<WorldEdits>{{.materials = MaterialTable{.named = {{name, {}}}}},
+                                   {.materials = MaterialTable{.layers = {{name, {{"snow", 1}}}}}},
+                                   {.directivities = {{name, {std::vector<BandValues>(2)}}}},
+                                   {.sources = {{.directivity = name, .forward = {1, 0, 0}}}}};
+  };
+  for (const WorldEdits& edits : naming("b\xe9ton")) {
+    EXPECT_THAT(game->Send(edits),
+                FailsWith(StatusCode::kInvalidArgument, R"('b\xe9ton' is not valid UTF-8)"));
+  }
+  for (const WorldEdits& edits : naming("béton %s {}")) EXPECT_TRUE(game->Send(edits).ok());
+  EXPECT_THAT(Must(game->Sync(kPatience)).refusals, testing::IsEmpty());
 }
 
 TEST_F(ConnectionTest, OpeningWhereNoServerAnswersNamesTheAddress) {

@@ -6,5 +6,5 @@ target_link_libraries(earshot_server_fixture
   PRIVATE CURL::libcurl)
 
 earshot_test(server_test
-  SOURCES mesh_store_test.cc outbox_test.cc start_test.cc wire_test.cc world_test.cc
-  LIBRARIES earshot_grpc earshot_server_fixture)
+  SOURCES features_test.cc mesh_store_test.cc outbox_test.cc start_test.cc wire_test.cc world_test.cc
+  LIBRARIES earshot_audio_measure earshot_grpc earshot_renderer earshot_server_fixture TBB::tbb)

@@ -2,25 +2,43 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
+
+#include "packet/mesh_builder.h"
 
 namespace earshot {
 
 MeshData Room() {
-  MeshData mesh{.material_names = {"wall"}};
-  for (int i = 0; i < 8; ++i) {
-    mesh.vertices_m.push_back({i & 1 ? 10.0f : 0.0f, i & 2 ? 4.0f : 0.0f, i & 4 ? 8.0f : 0.0f});
-  }
-  constexpr std::uint32_t kFaces[6][4] = {{0, 1, 3, 2}, {4, 6, 7, 5}, {0, 4, 5, 1},
-                                          {2, 3, 7, 6}, {0, 2, 6, 4}, {1, 5, 7, 3}};
-  for (const auto& [a, b, c, d] : kFaces) {
-    mesh.triangles.push_back({a, b, c});
-    mesh.triangles.push_back({a, c, d});
-  }
-  mesh.triangle_materials.resize(mesh.triangles.size());
+  MeshData mesh;
+  AddBox(mesh, {0, 0, 0}, {10, 4, 8});
+  Paint(mesh, "wall");
   return mesh;
+}
+
+MeshData Partition(double x) {
+  MeshData mesh;
+  AddWall(mesh, x, -500, x, 500, -500, 500);
+  Paint(mesh, "wall");
+  return mesh;
+}
+
+Material Uniform(float absorption, float scattering, float transmission_loss_db) {
+  Material material;
+  material.absorption.fill(absorption);
+  material.scattering.fill(scattering);
+  material.transmission_loss_db.fill(transmission_loss_db);
+  return material;
+}
+
+double PathsDb(const Packet& packet, SourceId source, PathKind kind, int band) {
+  const auto heard = std::ranges::find(packet.sources, source, &HeardSource::id);
+  if (heard == packet.sources.end()) return -INFINITY;
+  double energy = 0;
+  for (const Path& path : packet.PathsOf(*heard))
+    energy += path.kind == kind ? path.energy[band] : 0;
+  return 10 * std::log10(energy);
 }
 
 void ServerFixture::Restart(ServerOptions options) {
@@ -33,10 +51,7 @@ void ServerFixture::Restart(ServerOptions options) {
 }
 
 WorldEdits ServerFixture::Furnish(int sources, int listeners) {
-  Material wall;
-  wall.absorption.fill(0.3f);
-  wall.scattering.fill(0.4f);
-  WorldEdits edits{.materials = MaterialTable{.named = {{"wall", wall}}},
+  WorldEdits edits{.materials = MaterialTable{.named = {{"wall", Uniform(0.3f, 0.4f)}}},
                    .instances = {{.id = 1, .mesh = Must(connection_->UploadMesh(Room()))}}};
   for (int i = 1; i <= sources; ++i) {
     edits.sources.push_back({.id = static_cast<SourceId>(i), .position_m = {2, 1.5, 1 + 0.1 * i}});

@@ -41,6 +41,16 @@ T Must(absl::StatusOr<T> result) {
 // A closed room from (0, 0, 0) to (10, 4, 8), of the material "wall".
 MeshData Room();
 
+// A vast sheet across the x axis, of the same.
+MeshData Partition(double x);
+
+Material Uniform(float absorption, float scattering, float transmission_loss_db = kOpaqueDb);
+
+inline constexpr int k1kHz = 4;
+
+// The level of all of a source's paths of one kind: minus infinity with none.
+double PathsDb(const Packet& packet, SourceId source, PathKind kind, int band = k1kHz);
+
 // A real server on a free loopback port, and a real connection to it.
 class ServerFixture : public testing::Test {
  protected:

@@ -136,6 +136,11 @@ TEST_F(WireTest, MisshapenEntriesAreRefusedAndClosingTheStreamEndsItWell) {
   v1::WorldEdits& edits = *request.mutable_edits();
   (*edits.mutable_materials()->mutable_named())["tin"].add_absorption(0.1f);
   edits.add_instances()->add_linear(1);
+  edits.add_instances()->set_walls(static_cast<v1::Walls>(9));
+  edits.add_directivities()->add_gains_db(0);
+  edits.add_capsules()->mutable_start();
+  edits.add_volumes()->set_shape(static_cast<v1::Shape>(9));
+  edits.add_volumes()->add_loss_db_per_m(1);
   edits.add_sources()->set_id(4);
   edits.add_listeners()->set_id(5);
   grpc::ClientContext context;
@@ -149,10 +154,30 @@ TEST_F(WireTest, MisshapenEntriesAreRefusedAndClosingTheStreamEndsItWell) {
   const auto says = [](const char* words) {
     return FailsWith(StatusCode::kInvalidArgument, words);
   };
-  EXPECT_THAT(FromProto(response.report()).refusals,
-              ElementsAre(says("material 'tin'"), says("instance 0: linear"),
-                          says("source 4: position_m"), says("listener 5: position_m")));
+  EXPECT_THAT(
+      FromProto(response.report()).refusals,
+      ElementsAre(says("material 'tin'"), says("rows of 8"), says("instance 0: linear"),
+                  says("instance 0: unknown kind of walls 9"), says("capsule 0: end is missing"),
+                  says("volume 0: unknown shape 9"), says("volume 0: loss_db_per_m"),
+                  says("source 4: position_m"), says("listener 5: position_m")));
   EXPECT_FALSE(stream->Read(&response));
+  EXPECT_TRUE(stream->Finish().ok());
+}
+
+TEST_F(WireTest, ClosingTheStreamWaitsForGeometryThatWasHeldBack) {
+  v1::DriveWorldRequest request;
+  request.set_world_id(Must(connection_->CreateWorld({.space = Space::Unreal()})));
+  request.mutable_edits()->add_instances()->set_mesh_hash(Must(connection_->UploadMesh(Room())));
+  grpc::ClientContext context;
+  const auto stream = stub_->DriveWorld(&context);
+  stream->Write(request);
+  stream->Write({});
+  stream->WritesDone();
+  v1::EditReport report;
+  for (v1::DriveWorldResponse response; stream->Read(&response);)
+    MergeReport(response.report(), report);
+  EXPECT_EQ(report.applied_requests(), 2);
+  EXPECT_EQ(report.refusals_size(), 0);
   EXPECT_TRUE(stream->Finish().ok());
 }
 

@@ -167,6 +167,10 @@ TEST_F(WorldTest, BadWorldsAreRefused) {
               FailsWith(StatusCode::kInvalidArgument, "up to 64"));
   EXPECT_THAT(connection_->CreateWorld({.trace = {.max_taps = kMaxTaps + 1}}),
               FailsWith(StatusCode::kInvalidArgument, "taps"));
+  EXPECT_THAT(connection_->CreateWorld({.space = {.metres_per_unit = 0}}),
+              FailsWith(StatusCode::kInvalidArgument, "metres per unit"));
+  EXPECT_THAT(connection_->CreateWorld({.space = {.up = {0, 0, 1}}}),
+              FailsWith(StatusCode::kInvalidArgument, "up and forward"));
   EXPECT_THAT(connection_->Step("match-1", {}),
               FailsWith(StatusCode::kFailedPrecondition, "lock-step"));
 }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace earshot {
+
+// Threads for work that takes seconds and must not slow an update. They give way to all others, and
+// borrow none of TBB's: a parallel loop runs on its own thread alone. Thread-safe.
+class Background {
+ public:
+  explicit Background(int thread_count);
+
+  // Waits for the work in progress, and drops what has not started.
+  ~Background() = default;
+
+  // Returns at once. Work starts in order of arrival.
+  void Post(std::function<void()> work);
+
+ private:
+  void Run(const std::stop_token& stop);
+
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::deque<std::function<void()>> queue_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace earshot
