@@ -116,6 +116,32 @@ Sound Voice(double seconds, std::span<const double> times_s, double pitch_hz) {
   return sound;
 }
 
+Sound Crash(double seconds, double time_s, double length_s) {
+  Sound sound(Frames(seconds));
+  std::mt19937 random(3);
+  Resonator thud(85, 40);
+  Resonator boards(700, 900);
+  AddEvent(sound, time_s, length_s, 0.5, [&](double t) {
+    const double impact = Noise(random) * std::exp(-5 * t / length_s);
+    return 8 * thud(impact) + boards(impact);
+  });
+  return sound;
+}
+
+Sound Machine(double seconds) {
+  constexpr double kFiringHz = 50;
+  constexpr double kWhineHz = 1250;
+  Sound sound(Frames(seconds));
+  std::mt19937 random(4);
+  Resonator exhaust(240, 200);
+  AddEvent(sound, 0, seconds, 0.2, [&](double t) {
+    const double since_firing = std::fmod(t * kFiringHz, 1);
+    return 6 * exhaust(Noise(random) * std::exp(-5 * since_firing)) +
+           0.2 * std::sin(2 * kPi * kWhineHz * t);
+  });
+  return sound;
+}
+
 // Karplus and Strong's string: a burst of noise goes round a loop that dulls it at each pass.
 Sound Guitar(double seconds) {
   constexpr std::array kSemitones = {0, 7, 12, 15, -4, 3, 8, 12, -2, 5, 10, 14, -5, 2, 7, 11};

@@ -19,6 +19,12 @@ Sound Claps(double seconds, std::span<const double> times_s);
 // A short phrase of vowels at each of the times.
 Sound Voice(double seconds, std::span<const double> times_s, double pitch_hz);
 
+// Something heavy lands at `time_s`, and rattles for `length_s`.
+Sound Crash(double seconds, double time_s, double length_s);
+
+// A generator's steady drone and whine.
+Sound Machine(double seconds);
+
 // A plucked tune.
 Sound Guitar(double seconds);
 
