@@ -11,9 +11,9 @@ namespace earshot {
 
 // An option whose values are words. The first of `choices` is the default. `value` must outlive
 // the parse.
-template <typename Enum>
-void AddChoice(CLI::App& command, const std::string& flag, Enum& value, const std::string& help,
-               const std::vector<std::pair<std::string, Enum>>& choices) {
+template <typename Value>
+void AddChoice(CLI::App& command, const std::string& flag, Value& value, const std::string& help,
+               const std::vector<std::pair<std::string, Value>>& choices) {
   std::vector<std::string> names;
   names.reserve(choices.size());
   for (const auto& [name, choice] : choices) names.push_back(name);

@@ -1,10 +1,12 @@
 #include "cli/job.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "cli/import/materials_file.h"
@@ -59,11 +61,11 @@ const MaterialRow* FindRow(const std::vector<MaterialRow>& rows, const std::stri
 
 // Absorption or scattering that a row leaves out stays as it would be without the row. A row with
 // no transmission loss is opaque.
-void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>& scene_names,
+void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>& names,
                         MaterialTable& table) {
   const MaterialsFile file = OrThrow(ReadMaterials(path));
   std::vector<bool> used(file.rows.size());
-  for (const std::string& name : scene_names) {
+  for (const std::string& name : names) {
     const MaterialRow* row = FindRow(file.rows, name);
     if (row == nullptr) continue;
     used[row - file.rows.data()] = true;
@@ -84,13 +86,52 @@ void ApplyMaterialsFile(const std::string& path, const std::vector<std::string>&
   }
 }
 
+// The scene's material names that are `name` in any letter case, with a warning if there is none.
+std::vector<std::string> SurfacesNamed(const char* flag, const std::string& name,
+                                       const MeshData& mesh) {
+  std::vector<std::string> names = mesh.material_names;
+  std::erase_if(names, [&](const auto& other) { return !absl::EqualsIgnoreCase(other, name); });
+  if (names.empty()) {
+    Warn(absl::StrFormat("%s: no surface in the scene is named \"%s\"", flag, name));
+  }
+  return names;
+}
+
+void ApplySurfaceFlags(const JobOptions& options, const MeshData& mesh, MaterialTable& table) {
+  for (const std::string& surface : options.ignored_materials) {
+    for (const std::string& name : SurfacesNamed("--ignore", surface, mesh)) {
+      const Material material = ResolveMaterial(table, name);
+      (table.named[name] = material).ignored = true;
+    }
+  }
+  for (const auto& [surface, material, weight] : options.layers) {
+    for (const std::string& name : SurfacesNamed("--layer", surface, mesh)) {
+      table.layers[name].push_back({material, weight});
+    }
+  }
+  OrThrow(ValidateMaterials(table), "--layer");
+}
+
+// Such a file is read in metres with +Y up, and nothing says how that lies in the game's axes.
+void RefuseSecondSpace(const JobOptions& options) {
+  const std::string type =
+      absl::AsciiStrToLower(std::filesystem::path(options.scene_path).extension().string());
+  if (options.space != Space() &&
+      (type == ".fbx" || type == ".gltf" || type == ".glb" || type == ".dae")) {
+    throw std::runtime_error(options.scene_path +
+                             ": has its own units and axes; --space is for OBJ, STL and PLY");
+  }
+}
+
 }  // namespace
 
 Job LoadJob(const JobOptions& options) {
   if (options.server.empty()) OrThrow(CheckBackend(options.backend));
+  RefuseSecondSpace(options);
 
   const Progress progress("Reading " + options.scene_path);
   Job job{.options = options};
+  if (options.source.forward == Vector{}) job.options.source.forward = options.space.forward;
   const std::vector<Position> sources = LoadPoints(options.sources_path, kMaxSources);
   job.tracks = StandingTracks(sources, LoadPoints(options.listeners_path, kMaxListeners));
   if (!options.tracks_path.empty()) {
@@ -101,8 +142,11 @@ Job LoadJob(const JobOptions& options) {
   MoveOrigin(scene.origin_m, job.tracks);
   job.materials.others = MaterialFromFlags(options);
   if (!options.materials_path.empty()) {
-    ApplyMaterialsFile(options.materials_path, job.mesh.material_names, job.materials);
+    std::vector<std::string> names = job.mesh.material_names;
+    for (const auto& [surface, material, weight] : options.layers) names.push_back(material);
+    ApplyMaterialsFile(options.materials_path, names, job.materials);
   }
+  ApplySurfaceFlags(options, job.mesh, job.materials);
 
   if (job.mesh.triangles.empty()) Warn(options.scene_path + ": has no surfaces");
   if (!options.server.empty() && (options.threads != 0 || options.backend != Backend::kEmbree)) {

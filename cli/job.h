@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "cli/import/points_file.h"
 #include "engine/backend.h"
@@ -22,7 +24,13 @@ struct JobOptions {
   std::optional<float> absorption;
   std::optional<float> scattering;
   std::optional<float> transmission_loss_db;
+  std::vector<std::string> ignored_materials;
+  std::vector<std::tuple<std::string, std::string, float>> layers;  // Surface, material, weight.
+  Space space;
+  InstanceTraits scene_traits;
   Atmosphere atmosphere;
+  Source source;  // What all have in common. A zero `forward` means the space's.
+  float noise_floor_db = 0;
   TraceSettings trace;
   int updates = 10;
   Backend backend = Backend::kEmbree;

@@ -20,10 +20,14 @@ class LocalSimulation final : public Simulation {
   LocalSimulation(const Job& job, int threads)
       : thread_limit_(tbb::global_control::max_allowed_parallelism, threads), arena_(threads) {
     arena_.execute([&] {
-      world_ = OrThrow(World::Create({.trace = job.options.trace, .backend = job.options.backend}));
-      OrThrow(world_->SetInstance(0, OrThrow(Mesh::Create(job.mesh), job.options.scene_path)));
+      const JobOptions& options = job.options;
+      world_ = OrThrow(World::Create(
+          {.trace = options.trace, .backend = options.backend, .space = options.space}));
+      const auto mesh =
+          OrThrow(Mesh::Create(job.mesh, options.space.metres_per_unit), options.scene_path);
+      OrThrow(world_->SetInstance(0, mesh, {}, options.scene_traits));
       OrThrow(world_->SetMaterials(job.materials));
-      OrThrow(world_->SetAtmosphere(job.options.atmosphere));
+      OrThrow(world_->SetAtmosphere(options.atmosphere));
     });
   }
 

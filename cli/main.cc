@@ -1,9 +1,11 @@
 #include <cstdlib>
 #include <exception>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <new>
 #include <string>
+#include <vector>
 
 #include "CLI/App.hpp"
 #include "CLI/Config.hpp"
@@ -16,11 +18,13 @@
 #include "cli/render_command.h"
 #include "cli/serve_command.h"
 #include "cli/simulate_command.h"
+#include "engine/directivity.h"
 
 namespace earshot {
 namespace {
 
 constexpr int kUsageError = 2;
+constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 
 // Unlike CLI::Range, refuses NaN.
 CLI::Validator Between(double low, double high) {
@@ -43,10 +47,16 @@ CLI::Option* AddFile(CLI::App& command, const std::string& flag, std::string& pa
 void AddSceneFlags(CLI::App& command, JobOptions& job) {
   AddFile(command, "scene", job.scene_path, "The level: OBJ, glTF, FBX, STL, PLY and more")
       ->required();
-  AddFile(command, "--sources", job.sources_path, "One \"x y z\" a line, in metres, +Y up")
-      ->required();
+  AddFile(command, "--sources", job.sources_path, "One \"x y z\" a line")->required();
   AddFile(command, "--listeners", job.listeners_path, "The same, for listeners")->required();
   AddFile(command, "--tracks", job.tracks_path, "Where the points are in earlier updates");
+  AddChoice(command, "--space", job.space, "Units and axes; the default is metres with +Y up",
+            {{"default", Space()},
+             {"godot", Space::Godot()},
+             {"unity", Space::Unity()},
+             {"unreal", Space::Unreal()}});
+  AddChoice(command, "--walls", job.scene_traits.walls, "How faces add up to walls",
+            {{"auto", Walls::kAuto}, {"sheets", Walls::kSheets}, {"solids", Walls::kSolids}});
   AddFile(command, "--materials", job.materials_path,
           "CSV: name, a63 ... a8000, s63 ... s8000, tl63 ... tl8000");
   command.add_option("--absorption", job.absorption, "Of all surfaces not in --materials")
@@ -57,7 +67,13 @@ void AddSceneFlags(CLI::App& command, JobOptions& job) {
       .add_option("--transmission-loss", job.transmission_loss_db,
                   "Of each whole wall not in --materials")
       ->type_name("DB")
-      ->check(Between(0, kOpaqueDb));
+      ->check(Between(0, kNoLimit));
+  command.add_option("--ignore", job.ignored_materials, "Leave out the surfaces of this material")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--layer", job.layers, "Cover this share of a surface with a material")
+      ->type_name("SURFACE MATERIAL SHARE")
+      ->allow_extra_args(false);
   command.add_flag_callback(
       "--no-air", [&job] { job.atmosphere.absorbs = false; }, "Turn off air absorption");
   command.add_option("--temperature", job.atmosphere.temperature_c, "Of the air, in Celsius")
@@ -65,6 +81,33 @@ void AddSceneFlags(CLI::App& command, JobOptions& job) {
       ->capture_default_str();
   command.add_option("--humidity", job.atmosphere.humidity_percent, "Relative, in percent")
       ->check(Between(0, 100))
+      ->capture_default_str();
+}
+
+void AddPointFlags(CLI::App& command, JobOptions& job) {
+  command.add_option("--source-level", job.source.level_db, "SPL at 1 m; decides what is audible")
+      ->type_name("DB")
+      ->check(Between(-50, 200))
+      ->capture_default_str();
+  command.add_option("--source-radius", job.source.radius, "A large source is hidden gradually")
+      ->check(Between(0, kNoLimit));
+  command.add_option("--source-range", job.source.range, "No listener hears it from farther away")
+      ->check(Between(0, kNoLimit));
+  std::vector<std::string> names;
+  for (const auto& [name, directivity] : BuiltInDirectivities()) names.push_back(name);
+  command.add_option("--directivity", job.source.directivity, "Of every source")
+      ->transform(CLI::IsMember(names, CLI::ignore_case));
+  const auto set_forward = [&job](const Vector& forward) {
+    if (forward == Vector{}) throw CLI::ValidationError("--source-forward", "it points nowhere");
+    job.source.forward = forward;
+  };
+  command.add_option_function<Vector>("--source-forward", set_forward, "Where every source points")
+      ->type_name("X Y Z")
+      ->delimiter(',')
+      ->needs("--directivity");
+  command.add_option("--noise-floor", job.noise_floor_db, "SPL under which a pair is inaudible")
+      ->type_name("DB")
+      ->check(Between(-100, 200))
       ->capture_default_str();
 }
 
@@ -93,6 +136,7 @@ void AddSimulateCommand(CLI::App& app) {
   CLI::App& command =
       *app.add_subcommand("simulate", "Print how each source reaches each listener");
   AddSceneFlags(command, options->job);
+  AddPointFlags(command, options->job);
   AddTracingFlags(command, options->job);
   command.add_flag("--json", options->json, "Print every band and path as JSON");
   command.callback([options] { Simulate(*options); });
@@ -102,6 +146,7 @@ void AddRenderCommand(CLI::App& app) {
   const auto options = std::make_shared<RenderOptions>();
   CLI::App& command = *app.add_subcommand("render", "Write what the first listener hears");
   AddSceneFlags(command, options->job);
+  AddPointFlags(command, options->job);
   AddTracingFlags(command, options->job);
   AddFile(command, "--input", options->input_path, "The sound that every source plays")->required();
   AddFile(command, "--output", options->output_path, "The WAV file to write")->required();

@@ -15,10 +15,11 @@ class RemoteSimulation final : public Simulation {
         connection_(OrThrow(Connection::Open(address_))),
         unsent_{.materials = job.materials,
                 .atmosphere = job.options.atmosphere,
-                .instances = {{.mesh = OrThrow(connection_->UploadMesh(job.mesh),
-                                               job.options.scene_path)}}},
-        world_(OrThrow(connection_->CreateWorld({.trace = job.options.trace, .lock_step = true}),
-                       address_)) {}
+                .instances = {{.mesh = Upload(job), .traits = job.options.scene_traits}}},
+        world_(OrThrow(
+            connection_->CreateWorld(
+                {.trace = job.options.trace, .lock_step = true, .space = job.options.space}),
+            address_)) {}
 
   // If this fails the server has gone, and the world with it.
   ~RemoteSimulation() override { connection_->DeleteWorld(world_).IgnoreError(); }
@@ -39,6 +40,11 @@ class RemoteSimulation final : public Simulation {
   }
 
  private:
+  MeshHash Upload(const Job& job) {
+    return OrThrow(connection_->UploadMesh(job.mesh, job.options.space.metres_per_unit),
+                   job.options.scene_path);
+  }
+
   std::string address_;
   std::unique_ptr<Connection> connection_;
   WorldEdits unsent_;  // The level, which goes with the first step.

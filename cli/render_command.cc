@@ -53,7 +53,8 @@ void Render(const RenderOptions& options) {
   const std::vector<Packet> packets = ReceivePackets(job);
   std::vector<VoiceInput> voices(job.tracks.sources.size());
   for (SourceId id = 0; id < voices.size(); ++id) voices[id] = {id, input.samples};
-  const Audio output = Play(packets, voices, input.sample_rate_hz, options.layout);
+  const Audio output =
+      Play(packets, voices, input.sample_rate_hz, options.layout, job.options.space);
   OrThrow(WriteWav(options.output_path, output));
 
   const float peak = output.Peak();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "cli/report.h"
 
@@ -12,12 +13,12 @@ namespace earshot {
 namespace {
 
 // The size shows at a glance a file that is in the wrong units.
-std::string Describe(const MeshData& mesh) {
+std::string Describe(const MeshData& mesh, double metres_per_unit) {
   if (mesh.vertices_m.empty()) return "no surfaces";
   const auto extent = [&](int axis) {
     const auto [low, high] =
         std::ranges::minmax(mesh.vertices_m, {}, [&](const auto& vertex) { return vertex[axis]; });
-    return high[axis] - low[axis];
+    return (high[axis] - low[axis]) * metres_per_unit;
   };
   return absl::StrFormat("%d triangles, %.1f x %.1f x %.1f m", mesh.triangles.size(), extent(0),
                          extent(1), extent(2));
@@ -56,7 +57,7 @@ void WriteHeading(std::span<const Column> columns, std::ostream& out) {
     absl::StrAppendFormat(&titles, "%*s", column.width(), std::string(column.title));
     absl::StrAppendFormat(&units, "%*s", column.width(), column.unit);
   }
-  out << "\n" << titles << "\n" << units << "\n";
+  out << "\n" << absl::StripTrailingAsciiWhitespace(titles) << "\n" << units << "\n";
 }
 
 // There may be fewer values than columns.
@@ -92,14 +93,15 @@ void AppendHearing(const PairResult& pair, std::vector<double>& values) {
 
 void WriteTable(const Job& job, std::span<const PairResult> pairs, std::span<const Packet> packets,
                 std::ostream& out) {
-  out << job.options.scene_path << ": " << Describe(job.mesh) << "\n"
+  const double unit_m = job.options.space.metres_per_unit;
+  out << job.options.scene_path << ": " << Describe(job.mesh, unit_m) << "\n"
       << "At 1 kHz, in dB relative to the source at 1 m. Use --json for every band and path.\n";
   WriteHeading(kPairColumns, out);
   for (const PairResult& pair : pairs) {
     const Position& from = job.tracks.sources[pair.source].back();
     const Position& to = job.tracks.listeners[pair.listener].back();
     std::vector values = {static_cast<double>(pair.listener), static_cast<double>(pair.source),
-                          std::hypot(from[0] - to[0], from[1] - to[1], from[2] - to[2])};
+                          unit_m * std::hypot(from[0] - to[0], from[1] - to[1], from[2] - to[2])};
     if (pair.audible()) AppendHearing(pair, values);
     out << Row(kPairColumns, values) << (pair.audible() ? "\n" : " inaudible\n");
   }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <numbers>
 #include <sndfile.hh>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,20 @@ struct Recording {
       return one.begin() + std::lround(std::min(time_s * file.samplerate(), 1.0 * one.size()));
     };
     return audio::Energy({at(from_s), at(to_s)});
+  }
+
+  // Of all channels, within 2% of a frequency.
+  [[nodiscard]] double ToneEnergy(double hz, double from_s, double length_s) const {
+    const auto index = [&](double s) {
+      return std::lround(s * file.samplerate()) * file.channels();
+    };
+    const auto frames = std::span(samples).subspan(index(from_s), index(length_s));
+    double energy = 0;
+    for (int channel = 0; channel < file.channels(); ++channel) {
+      energy += audio::EnergyBetween(audio::Channel(frames, channel, file.channels()),
+                                     file.samplerate(), 0.98 * hz, 1.02 * hz);
+    }
+    return energy;
   }
 
   // The centre of gravity of a mono recording's energy.
@@ -102,6 +117,13 @@ TEST_F(RenderTest, ASourceOnTheRightIsLouderOnTheRight) {
   }
 }
 
+TEST_F(RenderTest, TheListenerFacesItsSpacesForward) {
+  Write("s.txt", "0 100 0\n");  // A metre to the right.
+  const Recording output = Render("empty.obj --space unreal --layout stereo");
+  EXPECT_NEAR(Decibels(output.Energy(1) / Recording("in.wav").Energy()), 0, 0.1);
+  EXPECT_LT(output.Energy(0), 0.01 * output.Energy(1));
+}
+
 TEST_F(RenderTest, ARoomsTailIsIncluded) {
   Write("l.txt", "7 1.5 5\n");
   const Recording output = Render("room.obj --absorption 0.2 --scattering 1 --layout mono");
@@ -140,10 +162,10 @@ TEST_F(RenderTest, AFailureChangesNoFile) {
 
 using DemoTest = CommandTest;
 
-TEST_F(DemoTest, RecordsAWalkThroughEverySpace) {
+TEST_F(DemoTest, RecordsAWalkInWhichADoorShutsAndAWallFalls) {
   const Outcome outcome = Earshot("demo");
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  for (const char* word : {"small room", "hall", "corridor", "yard", "demo.wav"}) {
+  for (const char* word : {"small room", "hall", "corridor", "yard", "door", "wall", "demo.wav"}) {
     EXPECT_THAT(outcome.out, HasSubstr(word));
   }
   const Recording demo("demo.wav");
@@ -155,6 +177,19 @@ TEST_F(DemoTest, RecordsAWalkThroughEverySpace) {
   }
   // The guitarist is on the right of the hall.
   EXPECT_GT(demo.Energy(1, 3.5, 6.5), demo.Energy(0, 3.5, 6.5));
+
+  // The guitar's notes, heard in the corridor on either side of 13.8 s, when the door shuts. The
+  // 4 m that the listener walks meanwhile would take a few decibels at most.
+  const double door_db =
+      Decibels((demo.ToneEnergy(262, 14.85, 0.4) + demo.ToneEnergy(349, 15.25, 0.4)) /
+               (demo.ToneEnergy(330, 12.05, 0.4) + demo.ToneEnergy(330, 13.25, 0.4)));
+  EXPECT_LT(door_db, -10);
+  // The machine's whine, before the wall starts to fall and after the crash has died away.
+  const double wall_db =
+      Decibels(demo.ToneEnergy(1250, 21, 0.7) / demo.ToneEnergy(1250, 18.7, 0.7));
+  EXPECT_GT(wall_db, 10);
+  RecordProperty("door_db", std::to_string(door_db));
+  RecordProperty("wall_db", std::to_string(wall_db));
 }
 
 }  // namespace

@@ -23,7 +23,9 @@ TEST_F(BadInputTest, ABadFlagIsNamed) {
   for (const std::string flag :
        {"--absorption 1.5", "--scattering nan", "--temperature 300", "--humidity wet", "--taps 33",
         "--updates 0", "--threads -1", "--quality best", "--backend metal", "--colour red",
-        "--transmission-loss -3"}) {
+        "--transmission-loss -3", "--space cryengine", "--walls thick", "--source-level 300",
+        "--source-radius -1", "--directivity tuba", "--source-forward 1 0 0",
+        "--source-forward 0 0 0 --directivity horn", "--layer wall snow"}) {
     ExpectRefusal(RunJob("simulate room.obj " + flag), 2, flag.substr(0, flag.find(' ')));
   }
   ExpectRefusal(Earshot("simulate room.obj --sources s.txt"), 2, "--listeners");
@@ -39,6 +41,8 @@ TEST_F(BadInputTest, ABadFileIsNamed) {
                 "t.txt, line 1");
   ExpectRefusal(RunJob("simulate room.obj --materials " + Write("m.csv", "name,tl63\nwall,-3\n")),
                 1, "m.csv, line 2: column tl63");
+  ExpectRefusal(RunJob("simulate level.GLB --space unreal"), 1, "level.GLB: has its own units");
+  ExpectRefusal(RunJob("simulate room.obj --layer wall moss 1"), 1, "\"moss\" is neither");
   Write("l.txt", "7 inf 5\n");
   ExpectRefusal(RunJob("simulate room.obj"), 1, "l.txt, line 1: column 2 (y)");
 }

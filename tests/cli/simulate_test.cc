@@ -97,6 +97,74 @@ TEST_F(SimulateTest, TheMaterialsFileComesBeforeTheFlags) {
               HasSubstr("warning: m.csv, line 3: no surface in the scene is named \"marble\""));
 }
 
+TEST_F(SimulateTest, AWallTransmitsOnlyIfItIsGivenALoss) {
+  Write("s.txt", "-3 1.5 5\n");  // Outside, 10 m away.
+  const std::string job = "room.obj --no-air --updates 1 ";
+  const json path = DirectPath(job + "--transmission-loss 25");
+  EXPECT_EQ(path["kind"], "transmitted");
+  EXPECT_NEAR(path["gain_db"][k1kHz], -20 - 25, 0.1);
+  EXPECT_EQ(Pairs(job + "--scattering 0.5").at(0)["audible"], false);
+
+  Write("m.csv", "name,tl1000,tl8000\nwall,10,40\n");
+  const json gain_db = DirectPath(job + "--transmission-loss 25 --materials m.csv")["gain_db"];
+  EXPECT_NEAR(gain_db[k1kHz], -20 - 10, 0.1);
+  EXPECT_NEAR(gain_db[k8kHz], -20 - 40, 0.1);
+  Write("m.csv", "name,a500\nwall,0.5\nrug,0.5\n");
+  EXPECT_EQ(Pairs(job + "--transmission-loss 25 --materials m.csv").at(0)["audible"], false);
+}
+
+TEST_F(SimulateTest, WallsSaysHowFacesAddUp) {
+  Write("s.txt", "-5 1.5 5\n");
+  Write("l.txt", "15 1.5 5\n");
+  Write("slab.obj",
+        "v 0 -90 -90\nv 0 90 -90\nv 0 90 90\nv 0 -90 90\nv 3 -90 -90\nv 3 90 -90\nv 3 90 90\n"
+        "v 3 -90 90\nf 4 3 2 1\nf 5 6 7 8\n");
+  const std::string job = "slab.obj --no-air --updates 1 --transmission-loss 10 --walls ";
+  const double free_field_db = -20 * std::log10(20);
+  EXPECT_NEAR(DirectPath(job + "auto")["gain_db"][k1kHz], free_field_db - 20, 0.1);
+  EXPECT_NEAR(DirectPath(job + "solids")["gain_db"][k1kHz], free_field_db - 10, 0.1);
+}
+
+TEST_F(SimulateTest, SurfacesMayBeIgnoredOrCovered) {
+  Write("m.csv", "name,a500,s500\nfelt,1,0\n");
+  const json paths = Pairs(
+                         "room.obj --absorption 0 --scattering 0 --no-air --materials m.csv "
+                         "--ignore WALL --layer rug felt 0.75")
+                         .at(0)["paths"];
+  ASSERT_EQ(paths.size(), 2);
+  EXPECT_NEAR(paths[1]["gain_db"][k1kHz], 10 * std::log10(0.25 / (25 + 9 + 4)), 0.1);
+  EXPECT_THAT(ErrorsSoFar(), testing::Not(HasSubstr("warning")));
+}
+
+TEST_F(SimulateTest, SourcesHaveALevelARangeAndADirectivity) {
+  Write("s.txt", "-3 1.5 5\n");  // 10 m to the left.
+  const auto audible = [](const std::string& flags) {
+    return Pairs("empty.obj --no-air " + flags).at(0)["audible"] == true;
+  };
+  EXPECT_TRUE(audible("--source-level 22 --source-range 11"));
+  EXPECT_FALSE(audible("--source-level 18"));
+  EXPECT_FALSE(audible("--noise-floor 62"));
+  EXPECT_FALSE(audible("--source-range 9"));
+  const std::string job = "empty.obj --no-air --directivity cardioid";
+  EXPECT_NEAR(DirectPath(job)["gain_db"][k1kHz], -20 + 20 * std::log10(0.5), 0.1);
+  EXPECT_NEAR(DirectPath(job + " --source-forward 1 0 0")["gain_db"][k1kHz], -20, 0.1);
+  EXPECT_LT(DirectPath(job + " --source-forward -1,0,0")["gain_db"][k1kHz], -40);
+}
+
+TEST_F(SimulateTest, ASpaceSetsTheUnitsOfEveryFile) {
+  Write("s.txt", "0 500 150\n");
+  Write("l.txt", "0 -500 150\n");
+  Write("ground.obj", "v -900 -900 0\nv 900 -900 0\nv 900 900 0\nv -900 900 0\nf 1 2 3 4\n");
+  const std::string job = "ground.obj --space unreal --absorption 0 --scattering 0";
+  const json paths = Pairs(job).at(0)["paths"];
+  EXPECT_NEAR(paths.at(0)["delay_s"], 10 / kSpeedOfSound, 1e-5);
+  EXPECT_NEAR(paths.at(0)["direction"][1], 1, 1e-4);
+  EXPECT_NEAR(paths.at(1)["delay_s"], std::hypot(10, 3) / kSpeedOfSound, 1e-5);
+  const std::string table = RunJob("simulate " + job).out;
+  EXPECT_THAT(table, HasSubstr("18.0 x 18.0 x 0.0 m"));
+  EXPECT_THAT(table, ContainsRegex("0 +0 +10\\.00 "));
+}
+
 TEST_F(SimulateTest, TracksEndAtThePointFile) {
   Write("t.txt", "source 0 50 0 0 40 0 0\nlistener 0 0 9 0\n");
   EXPECT_EQ(DirectPath("empty.obj --tracks t.txt"), DirectPath("empty.obj"));
@@ -122,11 +190,15 @@ TEST_F(SimulateTest, AServerGivesTheSameResult) {
   Write("s.txt", "2 1.5 3\n-5 1.5 3\n9 3 1\n");
   Write("l.txt", "7 1.5 5\n1 1 1\n");
   Write("t.txt", "listener 1 2 1 1 1.5 1 1\n");
-  Write("m.csv", "name,a125,a4000,s500\nRug,0.1,0.6,0.3\n");
+  Write("m.csv", "name,a125,a4000,s500,tl500\nRug,0.1,0.6,0.3,40\n");
   const std::string job =
       "room.obj --materials m.csv --absorption 0.2 --tracks t.txt --temperature 5 --taps 5 "
-      "--seed 3 --updates 3";
-  EXPECT_EQ(Pairs(job + " --server " + (*server)->address()), Pairs(job));
+      "--seed 3 --updates 3 --transmission-loss 20 --walls sheets --space unity --source-radius "
+      "0.5 "
+      "--directivity voice --layer wall snow 0.2";
+  const Outcome local = RunJob("simulate --json " + job);
+  ASSERT_EQ(local.status, 0) << local.err;
+  EXPECT_EQ(RunJob("simulate --json " + job + " --server " + (*server)->address()).out, local.out);
 }
 
 using ServeCommandTest = CommandTest;
