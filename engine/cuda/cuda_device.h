@@ -41,6 +41,7 @@ class CudaDevice {
   static constexpr std::uint32_t kWalkersPerItem = 1;
   // How much to do at once: enough to fill the chip.
   static constexpr std::uint32_t kChainsPerBatch = 1 << 17;
+  static constexpr float kRaysPerFill = 4'000'000;
   [[nodiscard]] std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener) const;
 
   class Mirror {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -73,5 +74,26 @@ struct BoxSet {
   const Block* blocks = nullptr;
   std::uint32_t block_count = 0;
 };
+
+// At most 32 boxes that hold all of these. Each of the rest joins the box that it swells least.
+inline std::vector<Box> MergeBoxes(std::span<const Box> boxes) {
+  const auto bulk = [](const Box& box) {
+    const Vec3 size = box.high - box.low + Vec3{1, 1, 1};
+    return size.x * size.y * size.z;
+  };
+  std::vector<Box> merged;
+  for (const Box& box : boxes) {
+    if (merged.size() < 4 * BoxSet::kLanes) {
+      merged.push_back(box);
+      continue;
+    }
+    std::ranges::min_element(merged, {}, [&](Box other) {
+      const float before = bulk(other);
+      other.Include(box);
+      return bulk(other) - before;
+    })->Include(box);
+  }
+  return merged;
+}
 
 }  // namespace earshot

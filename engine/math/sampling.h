@@ -41,6 +41,29 @@ class Random {
   std::uint64_t state_;
 };
 
+// Keeps one of the things that it is offered, each with a chance in step with its worth.
+template <typename T>
+class Draw {
+ public:
+  EARSHOT_HOST_DEVICE void Offer(const T& thing, float worth, Random& random) {
+    if (!(worth > 1e-25f)) return;
+    total_ += worth;
+    if (random.Uniform() * total_ > worth) return;
+    chosen_ = thing;
+    worth_ = worth;
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool empty() const { return total_ == 0; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE const T& chosen() const { return chosen_; }
+  // What makes the chosen one stand for them all.
+  [[nodiscard]] EARSHOT_HOST_DEVICE float Weight() const { return total_ / worth_; }
+
+ private:
+  T chosen_{};
+  float worth_ = 0;
+  float total_ = 0;
+};
+
 // Steps round the unit interval in 32-bit fixed point. The fractional parts of the golden ratio and
 // of the square roots of 2 and 3 spread any run of indices evenly, and independently of each other.
 inline constexpr std::uint32_t kGoldenStep = 0x9e3779b9;

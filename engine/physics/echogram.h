@@ -98,6 +98,34 @@ class DecayFit {
   Bands n_ = Splat(0), t_ = Splat(0), y_ = Splat(0), tt_ = Splat(0), ty_ = Splat(0);
 };
 
+// A faint tail that outlasts the main decay, as where rooms are coupled.
+struct SlowSlope {
+  // `fast_m` is the detour in which the main decay falls by 60 dB, from `start_m`. What is left
+  // when that is 40 dB down is taken as one exponential, which its mean detour then gives.
+  EARSHOT_HOST_DEVICE SlowSlope(const Echogram& echogram, const Bands& total, float start_m, const Bands& fast_m) {
+    const Bands knee_m = Splat(start_m) + fast_m * (40.0f / 60);
+    Bands left = Splat(0), moment = Splat(0);
+    for (int bin = 0; bin < Echogram::kBins; ++bin) {
+      const float low_m = Echogram::StartOf(bin), high_m = Echogram::StartOf(bin + 1);
+      const Bands from_m = Within(knee_m, low_m, high_m);
+      const Bands part = echogram.bins[bin] * (Splat(high_m) - from_m) * (1 / (high_m - low_m));
+      left += part;
+      moment += part * ((from_m + Splat(high_m)) * 0.5f - knee_m);
+    }
+    const Bands mean_m = AtLeast(moment / AtLeast(left, 1e-30f), 1e-3f);
+    metres = mean_m * 13.8f;
+    const Bands at_start = left / HalfToThe(Lesser((knee_m - Splat(start_m)) / mean_m * 1.4427f, Splat(20)));
+    // It fades in from twice as slow, and from 45 dB down, so that noise does not switch it on.
+    const Bands level = at_start / AtLeast(total, 1e-30f);
+    presence = Within(metres / AtLeast(fast_m, 1e-3f) - Splat(2), 0, 1) * Within(level * 3e4f - Splat(1), 0, 1);
+    energy = at_start * presence;
+  }
+
+  Bands presence;  // From 0 to 1.
+  Bands energy;
+  Bands metres;  // In which it falls by 60 dB.
+};
+
 // Reads decay times from an echogram as ISO 3382-1 reads them from a measurement: over a finite
 // record, with an exponential decay assumed beyond it. What really comes later is at most a few
 // stray echoes, which would swing the fit from one estimate to the next.

@@ -18,7 +18,10 @@ class Buffer {
  public:
   explicit Buffer(Device& device) : device_(&device) {}
   Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
+  Buffer& operator=(Buffer&& other) noexcept {
+    Swap(other);
+    return *this;
+  }
   ~Buffer() { device_->Free(data_, capacity_ * sizeof(T)); }
 
   [[nodiscard]] T* data() const { return data_; }

@@ -20,6 +20,8 @@ class CpuDevice {
   static constexpr std::uint32_t kWalkersPerItem = 32;
   // How much to do at once: little, so that it stays in the cache.
   static constexpr std::uint32_t kChainsPerBatch = 8192;
+  // What an update may spend on the cache, if it must not be late.
+  static constexpr float kRaysPerFill = 120'000;
   static std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener);
 
   // A buffer's contents as the host sees them.

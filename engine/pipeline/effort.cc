@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/stages/walk.h"
-
 namespace earshot {
 namespace {
 
@@ -15,19 +13,21 @@ bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
 }  // namespace
 
-Effort EffortFor(Quality quality, double area_m2, std::size_t listeners, std::size_t sources) {
+Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners, std::size_t sources) {
   if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
             .source_rays = 1024,
             .walkers = 8192,
+            .crossings = layout.transmits ? 1u : 0u,
             .drift_per_m2 = 1e6f,
             .tail_share = 1};
   }
   const std::uint32_t scale = quality == Quality::kHigh ? 8 : 1;
-  const std::uint32_t rays = (IsVast(area_m2) ? 1024 : 256) * scale;
+  const std::uint32_t rays = (IsVast(layout.area_m2) ? 1024 : 256) * scale;
   return {.listener_rays = rays * Boost(listeners),
           .source_rays = rays * Boost(sources),
           .walkers = std::max(512 * scale, rays) * Boost(listeners),
+          .crossings = layout.transmits ? 2u : 0u,
           .matches = 512 * scale * Boost(listeners) * Boost(sources),
           .scatter_candidates = 32 * scale,
           .scatter_tests = 6 * scale,
@@ -48,17 +48,35 @@ CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {
   return {cell_m, chains, 16'000'000, 400'000};
 }
 
-std::vector<std::uint32_t> RouletteSlots(std::uint32_t walkers) {
-  // Numbers fall as 1 / step, like the echogram's resolution, and faster where only the very
-  // hardest rooms still have energy.
-  std::vector<std::uint32_t> first_slots = {0};
-  for (std::uint32_t step = 0; step < Roulette::kMaxSteps; ++step) {
-    const double share = 1 / ((1 + step / 24.0) * std::max(1.0, step / 96.0));
-    const double alive = std::ceil(walkers * std::max(share, 1.0 / 128));
-    first_slots.push_back(first_slots.back() + static_cast<std::uint32_t>(alive));
+bool IsAlike(const CacheEffort& a, const CacheEffort& b) {
+  const auto is_within = [](float x, float y, float factor) { return x < factor * y && y < factor * x; };
+  return is_within(a.finest_cell_m, b.finest_cell_m, 1.5f) && is_within(a.chains_per_cell, b.chains_per_cell, 3);
+}
+
+std::vector<std::uint32_t> RouletteSlots(const Effort& effort) {
+  std::vector<std::uint32_t> first_slots;
+  for (std::uint32_t crossing = 0; crossing <= effort.crossings; ++crossing) {
+    const std::uint32_t walkers = std::max(effort.walkers >> 2 * crossing, kFewestWalkers);
+    // Numbers fall as 1 / step, like the echogram's resolution, and faster where only the very
+    // hardest rooms still have energy.
+    first_slots.push_back(0);
+    for (std::uint32_t step = 0; step < Roulette::kMaxSteps; ++step) {
+      const double share = 1 / ((1 + step / 24.0) * std::max(1.0, step / 96.0));
+      const double alive = std::ceil(walkers * std::max(share, 1.0 / 128));
+      first_slots.push_back(first_slots.back() + static_cast<std::uint32_t>(alive));
+    }
+    first_slots.push_back(first_slots.back());
   }
-  first_slots.push_back(first_slots.back());
   return first_slots;
+}
+
+std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots, const std::uint32_t* on_device) {
+  std::vector<Roulette> roulettes;
+  for (std::uint32_t first = 0, base = 0; first < slots.size(); first += Roulette::kMaxSteps + 2) {
+    roulettes.push_back({on_device + first, slots[first + 1], slots[first + Roulette::kMaxSteps], base});
+    base += roulettes.back().slots;
+  }
+  return roulettes;
 }
 
 }  // namespace earshot

@@ -1,143 +1,169 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <span>
+#include <vector>
 
+#include "engine/pipeline/cache_store.h"
 #include "engine/pipeline/chain_set.h"
 #include "engine/pipeline/effort.h"
-#include "engine/stages/links.h"
 #include "engine/stages/survey.h"
 
 namespace earshot {
 
 // A world's patches and the links between them, filled in as rays reach them.
+//
+// If it spreads its fills, each update does a fixed amount of work, counted in rays so that the
+// outcome does not depend on the clock. It then does an even share of everything that is waiting,
+// so the whole cache is coarse at first, rather than half of it missing.
 template <typename Device>
 class VisibilityCache {
  public:
-  explicit VisibilityCache(Device& device) : device_(device) {}
+  VisibilityCache(Device& device, std::uint64_t seed, bool spreads_fills)
+      : device_(device), seed_(seed), work_per_update_(spreads_fills ? Device::kRaysPerFill : kInfinity) {}
 
-  void Reset(const CacheEffort& effort, std::uint64_t seed) {
-    effort_ = effort;
-    seed_ = seed;
-    cell_count_ = 0;
-    cells_.Reset(4 * Device::kChainsPerBatch, 0);
-    ResizePatches(0);
-    chains_.Reset(0);
-    links_.Reset(0);
+  // True if the cache has been emptied.
+  bool SetLayout(const CacheEffort& effort, const Changes& changes, const Surface* surfaces) {
+    if (changes.is_everything || !IsAlike(effort, asked_effort_)) {
+      effort_ = asked_effort_ = effort;
+      store_.Clear(effort_.finest_cell_m);
+      return true;
+    }
+    std::vector<Box> boxes;
+    boxes.reserve(changes.places.size());
+    for (const Change& change : changes.places) boxes.push_back(change.box);
+    store_.Invalidate(WriteBoxes(MergeBoxes(boxes), boxes_), changes, surfaces);
+    return false;
   }
 
-  // Empties a cache that is full. If it filled in one go, its cells were too small for the scene.
-  void MakeRoom(bool coarsen) {
-    if (coarsen) effort_.finest_cell_m *= 1.5f;
-    Reset(effort_, seed_);
-  }
-
-  // Sets `chains.patches`, surveying the cells that no ray has hit before.
+  // Sets the patches of the endpoints' chains, and fills in all that the listeners' sound reaches.
   template <typename Tracer>
-  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains) {
-    std::uint32_t* found = chains.patches.Reset(chains.hits.size());
-    for (bool is_retry = false;; is_retry = true) {
-      if (4 * std::size_t{cell_count_} > cells_.size()) GrowTable();
-      const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
-      device_.ForEach(chains.hits.size(),
-                      FindPatchesStage<Tracer>{tracer, Map(), chains.hits.data(), is_retry, room,
-                                               requests_.Reset(room), ResetCounters(), found});
-      const PatchCounters counters = counters_.Read()[0];
-      if (counters.waiting == 0) return;
-
-      const std::uint32_t requests = Min(counters.requests, room);
-      cell_count_ += requests;
-      ResizePatches(patch_count() + requests * kMaxPatchesPerCell);
-      device_.ForEach(
-          requests, SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), counters_.data()});
-      ResizePatches(counters_.Read()[0].patches);
+  void Prepare(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
+               std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners, std::uint32_t listener_count) {
+    work_ = work_per_update_;
+    is_filling_ = false;
+    for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
+      device_.BeginStage("patches");
+      for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 4);
+      device_.BeginStage("cache_fill");
+      if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count)) return;
+      // If it filled in one go, its cells were too small for the scene.
+      if (was_empty || is_filling_) effort_.finest_cell_m *= 1.5f;
+      store_.Clear(effort_.finest_cell_m);
     }
   }
 
-  // Traces links from every patch that the listeners' sound can reach. False if the cache is full.
+  template <typename Tracer>
+  void FindPassages(const Tracer& tracer, const Surface* surfaces) {
+    for (float work = work_per_update_ / 4;;) {
+      device_.ForEach(patch_count(), CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
+      const float needed = kRaysPerPassages * static_cast<float>(store_.ReadCounters().waiting);
+      is_filling_ |= needed > 0 && work <= 0;
+      if (needed == 0 || work <= 0) return;
+      device_.ForEach(patch_count(), FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_, Graph().passages});
+      work -= needed;
+    }
+  }
+
+  void Stir(const BoxSet& events) { device_.ForEach(patch_count(), StirStage{Map(), Graph(), events}); }
+
+  // Whether the last update left work undone.
+  [[nodiscard]] bool is_filling() const { return is_filling_; }
+  [[nodiscard]] std::uint32_t patch_count() const { return store_.patch_count(); }
+  [[nodiscard]] PatchMap Map() const { return store_.Map(); }
+  [[nodiscard]] LinkGraph Graph() const { return store_.Graph(); }
+
+ private:
+  static constexpr float kRaysPerHit = 2;
+  static constexpr float kRaysPerSurvey = 100;
+  static constexpr float kRaysPerPassages = 3 * kOriginsPerPatch;
+
+  // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at most.
+  template <typename Tracer>
+  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work) {
+    const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
+    FindPatchesStage<Tracer> stage = {tracer, {}, chains.hits.data(), false, work == kInfinity ? 1u : 0u, room,
+                                      requests_.Reset(room), nullptr, chains.patches.Reset(chains.hits.size())};
+    for (;; stage.is_retry = true) {
+      store_.MakeRoomForCells();
+      stage.map = Map();
+      stage.counters = store_.ResetCounters();
+      device_.ForEach(chains.hits.size(), stage);
+      const PatchCounters asked = store_.ReadCounters();
+      if (asked.waiting == 0) return;
+      if (stage.stride == 0) {
+        stage.stride = static_cast<std::uint32_t>(std::ceil(static_cast<float>(asked.waiting) * kRaysPerSurvey / work));
+        is_filling_ |= stage.stride > 1;
+        continue;
+      }
+
+      const std::uint32_t requests = Min(asked.requests, room);
+      const std::uint32_t old_count = patch_count();
+      stage.counters = store_.ResetCounters();
+      store_.Resize(old_count + requests * kMaxPatchesPerCell, store_.chain_count(), store_.link_count());
+      device_.ForEach(requests, SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), stage.counters});
+      const PatchCounters made = store_.ReadCounters();
+      store_.Resize(made.patches, store_.chain_count(), store_.link_count());
+      store_.CountCells(made.surveys);
+      work_ -= kRaysPerSurvey * static_cast<float>(made.surveys);
+    }
+  }
+
+  // Traces the stale chains of every patch that has been reached. False if the cache is full.
   template <typename Tracer>
   bool Fill(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
             const Endpoint* listeners, std::uint32_t listener_count) {
     while (true) {
-      const auto first_chain = static_cast<std::uint32_t>(chains_.size());
-      device_.ForEach(patch_count(),
-                      AllotChainsStage{Map(), listeners, listener_count, effort_.chains_per_cell,
-                                       first_chain, ResetCounters(), ranges_.data()});
-      const std::uint32_t count = counters_.Read()[0].requests * kChainsPerBundle;
-      if (count == 0) return true;
-      device_.ForEach(patch_count(), ListBundlesStage{ranges_.data(), first_chain,
-                                                      bundles_.Reset(count / kChainsPerBundle)});
-
-      for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
-        const std::uint32_t batch = Min(count - done, Device::kChainsPerBatch);
-        const auto rays = [&] {  // Finding patches moves the buffers.
-          return PatchRays{Map(), ranges_.data(), bundles_.data() + done / kChainsPerBundle,
-                           first_chain + done};
-        };
-        chain_tracer.Trace(tracer, surfaces, rays(), batch, traced_);
-        FindPatches(tracer, traced_);
-        const auto link_base = static_cast<std::uint32_t>(links_.size());
-        device_.ForEach(batch,
-                        StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(),
-                                        traced_.patches.data(), link_base,
-                                        chains_.Resize(chains_.size() + batch),
-                                        links_.Resize(link_base + traced_.hits.size() - batch)});
-        if (chains_.size() + links_.size() > effort_.max_links ||
-            patch_count() > effort_.max_patches)
-          return false;
+      device_.ForEach(patch_count(), AllotChainsStage{Map(), listeners, listener_count, effort_.chains_per_cell,
+                                       store_.chain_count(), store_.ResetCounters(), Graph().ranges});
+      const PatchCounters allotted = store_.ReadCounters();
+      store_.Resize(patch_count(), store_.chain_count() + allotted.requests, store_.link_count());
+      if (allotted.waiting == 0) return true;
+      if (work_ < 0.1f * work_per_update_) {
+        is_filling_ = true;
+        return true;
       }
+
+      const float share = 0.6f * work_ / (rays_per_chain_ * static_cast<float>(allotted.waiting));
+      device_.ForEach(patch_count(), ListStaleStage{Map(), Graph(), share, ++round_, store_.ResetCounters(), listed_.Reset(allotted.waiting)});
+      const std::uint32_t count = store_.ReadCounters().requests;
+      const float work_before = work_;
+      for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
+        TraceListed(tracer, chain_tracer, surfaces, done, Min(count - done, Device::kChainsPerBatch));
+        if (store_.chain_count() + store_.link_count() > effort_.max_links || patch_count() > effort_.max_patches) return false;
+      }
+      if (work_ < kInfinity && count > 0) rays_per_chain_ = Max((work_before - work_) / static_cast<float>(count), rays_per_chain_ / 2);
     }
   }
 
-  [[nodiscard]] std::uint32_t patch_count() const {
-    return static_cast<std::uint32_t>(patches_.size());
-  }
-  [[nodiscard]] const Patch* patches() const { return patches_.data(); }
-  [[nodiscard]] LinkGraph Graph() const { return {ranges_.data(), chains_.data(), links_.data()}; }
-
- private:
-  [[nodiscard]] PatchMap Map() const {
-    return {cells_.data(),         static_cast<std::uint32_t>(cells_.size() - 1),
-            effort_.finest_cell_m, patches_.data(),
-            states_.data(),        origins_.data(),
-            seeds_.data()};
-  }
-
-  PatchCounters* ResetCounters() {
-    const PatchCounters counters = {0, 0, patch_count()};
-    return counters_.Write({&counters, 1});
-  }
-
-  void ResizePatches(std::size_t count) {
-    patches_.Resize(count);
-    states_.Resize(count);
-    origins_.Resize(count * kOriginsPerPatch);
-    seeds_.Resize(count);
-    ranges_.Resize(count, 0);
-  }
-
-  void GrowTable() {
-    Buffer<Cell, Device> old_cells(device_);
-    old_cells.Reset(2 * cells_.size(), 0);
-    old_cells.Swap(cells_);
-    device_.ForEach(old_cells.size(), RehashStage{old_cells.data(), Map()});
+  template <typename Tracer>
+  void TraceListed(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces, std::uint32_t first, std::uint32_t count) {
+    const auto rays = [&] {  // Finding patches moves the buffers.
+      return PatchRays{Map(), Graph().ranges, listed_.data() + first};
+    };
+    chain_tracer.Trace(tracer, surfaces, rays(), count, traced_);
+    FindPatches(tracer, traced_, kInfinity);
+    const std::uint32_t link_base = store_.link_count();
+    store_.Resize(patch_count(), store_.chain_count(), link_base + traced_.hits.size() - count);
+    device_.ForEach(count, StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(), traced_.patches.data(), link_base, Graph()});
+    work_ -= kRaysPerHit * static_cast<float>(traced_.hits.size());
   }
 
   Device& device_;
+  const std::uint64_t seed_;
+  const float work_per_update_;
+  CacheEffort asked_effort_ = {};
   CacheEffort effort_ = {};
-  std::uint64_t seed_ = 0;
-  std::uint32_t cell_count_ = 0;  // At least the number in use.
-  Buffer<Cell, Device> cells_{device_};
-  Buffer<Patch, Device> patches_{device_};
-  Buffer<PatchState, Device> states_{device_};
-  Buffer<Origin, Device> origins_{device_};
-  Buffer<std::uint64_t, Device> seeds_{device_};
-  Buffer<ChainRange, Device> ranges_{device_};
-  Buffer<CachedChain, Device> chains_{device_};
-  Buffer<Link, Device> links_{device_};
+  CacheStore<Device> store_{device_};
+  std::uint32_t round_ = 0;
+  float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
+  float work_ = 0;             // Left in this update. Whole numbers, so sums are exact in any order.
+  bool is_filling_ = false;
 
-  Buffer<PatchCounters, Device> counters_{device_};
+  Buffer<BoxSet::Block, Device> boxes_{device_};
   Buffer<std::uint32_t, Device> requests_{device_};
-  Buffer<std::uint32_t, Device> bundles_{device_};
+  Buffer<ListedChain, Device> listed_{device_};
   ChainSet<Device> traced_{device_};
 };
 

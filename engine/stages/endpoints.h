@@ -34,6 +34,7 @@ struct alignas(32) LegDetail {
 struct PrepareListenerRaysStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t chain) const {
     const ChainStart start = traced.rays(chain);
+    if (!start.is_needed) return;
     const std::uint32_t first = traced.starts[chain];
     const std::uint32_t end = traced.starts[chain + 1];
     if (traced.patches != nullptr) {
@@ -55,6 +56,7 @@ struct PrepareListenerRaysStage {
                                       static_cast<int>(i - first), i};
       }
       if (hit.is_last) break;
+      energy.Attenuate(haze.Passed(leg.origin, hit.point));
       energy.Bounce(surfaces[hit.material], start.luck);
       leg = {hit.point, leg.start_m + hit.length_m, Mirror(leg.direction, hit.normal), 0};
     }
@@ -62,6 +64,7 @@ struct PrepareListenerRaysStage {
 
   TracedRays traced;
   const Surface* surfaces;
+  Haze haze;
   CachedChain* chains;
   Bearing* bearings;
   Link* links;
@@ -92,47 +95,6 @@ struct ListenerLegs {
   const LegDetail* details;
 };
 
-// The radiance that one hit of a source's ray adds to its patch.
-struct alignas(32) Deposit {
-  PackedBands radiance;
-  float mean;  // Over the bands.
-  float distance_m;
-  std::uint32_t is_first;  // The ray came straight from the source.
-  int group;
-};
-
-// One item for each of the sources' chains; the output is by hit.
-struct DepositStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t chain) const {
-    const float luck = traced.rays(chain).luck;
-    // A source of power 4 pi gives 1 at 1 m, and a diffuse surface's radiance is its exitance / pi.
-    const float per_ray = 4 / static_cast<float>(traced.rays.count);
-    const std::uint32_t first = traced.starts[chain];
-    RayEnergy energy;
-    float distance_m = 0;
-    for (std::uint32_t i = first; i < traced.starts[chain + 1]; ++i) {
-      const ChainHit& hit = traced.hits[i];
-      if (hit.material == kOpenAir) break;
-      const Surface& surface = surfaces[hit.material];
-      distance_m += hit.length_m;
-      if (traced.patches[i] != kNone) {
-        const Bands scattered =
-            i - first + 1 == kMaxChainHits ? surface.reflected : surface.Diffuse();
-        const Bands radiance =
-            energy.value() * scattered * (per_ray / patches[traced.patches[i]].area_m2);
-        deposits[i] = {Pack(radiance), MeanOf(radiance), distance_m, i == first,
-                       GroupOf(chain % traced.rays.count)};
-      }
-      energy.Bounce(surface, luck);
-    }
-  }
-
-  TracedRays traced;
-  const Surface* surfaces;
-  const Patch* patches;
-  Deposit* deposits;
-};
-
 // A sphere round a source that counts the mirror paths passing through it.
 struct Detector {
   float radius_m;
@@ -143,6 +105,7 @@ struct Detector {
 // One item for each source.
 struct SizeDetectorStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t source) const {
+    if (!traced.rays.endpoints[source].is_needed) return;
     const auto count = static_cast<float>(traced.rays.count);
     const auto depth_m = [&](std::uint32_t ray) {
       return traced.hits[traced.FirstHit(source, ray)].length_m;

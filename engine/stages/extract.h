@@ -33,11 +33,12 @@ struct Remainder {
     const Bands total = AtLeast(energy, 0);
     const DecayRecord record(heard, sampled);
     const Bands t30_m = record.Metres(sampled, -5, -35);
-    const Bands longest_m =
-        record.Metres(WhereLess(total, sampled, total, sampled), -2, -12) * 1.4f;
-    const Bands sent_m =
-        UnlessEndless(heard, sampled, WhereLess(t30_m, longest_m, t30_m, longest_m),
-                      kMaxDecaySeconds * air.speed_m_per_s);
+    const Bands first_m = record.Metres(Lesser(total, sampled), -2, -12);
+    const SlowSlope slow(heard, sampled, first_detour_m, first_m);
+    const Bands single_m = Lesser(t30_m, first_m * 1.4f);
+    const Bands sent_m = UnlessEndless(heard, sampled, single_m + (Lesser(first_m, single_m) - single_m) * slow.presence,
+                                       kMaxDecaySeconds * air.speed_m_per_s);
+    const Bands slow_energy = UnlessEndless(heard, sampled, Lesser(slow.energy, total * 0.5f), 0);
 
     // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival,
     // and later for sound that builds up slowly on its way through other rooms.
@@ -53,7 +54,8 @@ struct Remainder {
         arrivals.toward * (1 / Max(Max(arrivals.energy, Length(arrivals.toward)), 1e-20f));
     return {(sample.straight_m + onset_m) * per_m, ToValues(total),
             ToValues(Within(sent_m * per_m, kMinDecaySeconds, kMaxDecaySeconds)),
-            ToDirection(to_game * from)};
+            ToDirection(to_game * from),
+ ToValues(slow_energy), ToValues(WhereLess(Splat(0), slow_energy, Within(slow.metres * per_m, kMinDecaySeconds, kMaxDecaySeconds), Splat(0)))};
   }
 
   Bands energy = Splat(0);

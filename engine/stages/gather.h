@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "engine/stages/deposit.h"
 #include "engine/stages/walk.h"
 
 namespace earshot {
@@ -26,9 +27,13 @@ struct GatherStage {
     const std::uint32_t* starts =
         visit_starts + std::size_t{item / pairs.source_count} * (patch_count + 1);
     const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item)) + worker.index;
-    const std::uint32_t end = sources.FirstHit(pairs.SourceOf(item) + 1);
+    // The deposits behind walls are counted on from the source's others.
+    const std::uint32_t own_end = sources.FirstHit(pairs.SourceOf(item) + 1);
+    const std::uint32_t end = own_end + behind_count;
+    const std::uint32_t behind = first_behind + pairs.SourceOf(item) * behind_count;
+    const auto deposit_at = [&](std::uint32_t i) { return i < own_end ? i : behind + (i - own_end); };
     const auto visits_of = [&](std::uint32_t deposit) {
-      const std::uint32_t patch = Min(sources.patches[deposit], patch_count);
+      const std::uint32_t patch = Min(sources.patches[deposit_at(deposit)], patch_count);
       return std::pair(starts[patch], starts[Min(patch + 1, patch_count)] - starts[patch]);
     };
 
@@ -40,7 +45,8 @@ struct GatherStage {
     const std::uint32_t stride = expected / budget + 1;
     std::uint32_t skip = pairs.RandomFor(item, 1 + worker.index).Below(stride);
     std::uint32_t matches = 0;
-    const bool has_single_scatter = sample.has_line_of_sight;
+    // These paths are SingleScatterStage's, or are the straight one through the wall.
+    const Way counted = sample.has_line_of_sight ? Way::kStraight : Way::kStraightThroughWall;
     Collector<Worker> collector(sample);
 
     for (std::uint32_t i = first; i < end;) {
@@ -52,7 +58,7 @@ struct GatherStage {
       for (; i < end && listed < kListed; i += Worker::kTeam) {
         const auto [start, count] = visits_of(i);
         do {
-          list[listed] = {i, start + skip};
+          list[listed] = {deposit_at(i), start + skip};
           const std::uint32_t taken = skip < count ? 1 : 0;
           listed += static_cast<int>(taken);
           skip += taken * stride;
@@ -68,7 +74,7 @@ struct GatherStage {
       for (int k = 0; k < listed; ++k) {
         const Deposit deposit = deposits[list[k].deposit];
         const Visit visit = visits[list[k].visit];
-        if (has_single_scatter && deposit.is_first && visit.is_first) continue;
+        if (visit.is_first && deposit.way >= counted) continue;
         const auto scale = static_cast<float>(stride);
         collector.Add(Unpack(visit.weight) * Unpack(deposit.radiance) * scale,
                       visit.mean * deposit.mean * scale, visit.distance_m + deposit.distance_m,
@@ -82,6 +88,8 @@ struct GatherStage {
   PairBatch pairs;
   TracedRays sources;
   const Deposit* deposits;
+  std::uint32_t first_behind;
+  std::uint32_t behind_count;  // For each source.
   const Visit* visits;
   // The slots of each listener's visits, by patch, and where each patch's run starts.
   const std::uint32_t* visit_order;

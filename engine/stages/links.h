@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/stages/patches.h"
+#include "engine/stages/passages.h"
 
 // Links: chains traced once from each patch, which stand in for every later ray that leaves it.
 // They hold geometry only, and say nothing of any source or listener.
@@ -27,6 +27,9 @@ EARSHOT_HOST_DEVICE inline Link MakeLink(const ChainHit& hit, std::uint32_t patc
 
 // A chain's first link is kept with it, since most chains have no other.
 struct alignas(16) CachedChain {
+  // It has yet to be traced, or the world has changed under it.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsStale() const { return second_link == kNone; }
+
   Link first;
   std::uint32_t second_link;
   float luck;
@@ -45,15 +48,42 @@ struct alignas(16) ChainRange {
     return first + Min((Max(low + high, width) - width) / 2, count - width) + random.Below(width);
   }
 
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t OriginOf(std::uint32_t ray) const {
+    return (2 * ray + 1) * kOriginsPerPatch / (2 * count);
+  }
+
+  // Steps of this length visit every ray once, in an order that is spread over the patch.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t After(std::uint32_t ray) const { return (ray + 104'729) % count; }
+
   std::uint32_t first;
   std::uint16_t count;
   std::uint8_t first_origins[kPartsPerPatch + 1];
 };
 
 struct LinkGraph {
-  const ChainRange* ranges;  // For each patch.
-  const CachedChain* chains;
-  const Link* links;
+  // Calls `use` with each link of a chain that is not stale, and the link's two ends.
+  template <typename Use>
+  EARSHOT_HOST_DEVICE void ForEachLink(const PatchMap& map, std::uint32_t patch, std::uint32_t ray, const Use& use) const {
+    const std::uint32_t index = ranges[patch].first + ray;
+    Vec3 from = map.origins[patch * kOriginsPerPatch + ranges[patch].OriginOf(ray)].point;
+    Vec3 to = chain_ends[index];
+    Link link = chains[index].first;
+    for (std::uint32_t next = chains[index].second_link;; ++next) {
+      use(link, from, to);
+      if (link.is_last) return;
+      link = links[next];
+      from = to;
+      to = link_ends[next];
+    }
+  }
+
+  ChainRange* ranges;  // For each patch.
+  CachedChain* chains;
+  Link* links;
+  Passages* passages;  // For each patch.
+  // Where each link ends, which only changes to the world need.
+  Vec3* chain_ends;
+  Vec3* link_ends;
 };
 
 // Writes the chain whose hits are those from `first` to `end`. `links` has room for all but one.
@@ -67,20 +97,19 @@ EARSHOT_HOST_DEVICE inline CachedChain StoreChain(const ChainHit* hits,
   return {MakeLink(hits[first], patches[first]), second_link, luck};
 }
 
-// Patches get their chains in bundles of this many.
-inline constexpr std::uint32_t kChainsPerBundle = 4;
+struct ListedChain {
+  std::uint32_t patch;
+  std::uint32_t ray;
+};
 
 // Starts chains on patches by Lambert's law.
 struct PatchRays {
   static constexpr bool kServesAnyMixture = true;
 
   EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t item) const {
-    const std::uint32_t patch = bundles[item / kChainsPerBundle];
-    const ChainRange range = ranges[patch];
-    const std::uint32_t ray = first_chain + item - range.first;
-    Random random(map.seeds[patch]);
-    const Origin origin = map.origins[patch * kOriginsPerPatch +
-                                      (2 * ray + 1) * kOriginsPerPatch / (2 * range.count)];
+    const auto [patch, ray] = listed[item];
+    Random random(map.records[patch].seed);
+    const Origin origin = map.origins[patch * kOriginsPerPatch + ranges[patch].OriginOf(ray)];
     const float height = EvenlySpread(ray, kBronzeStep, random.Bits());
     const float turn = EvenlySpread(ray, kGoldenStep, random.Bits());
     return {origin.point, LambertDirection(Normalized(origin.normal.Unpack()), height, turn),
@@ -89,37 +118,35 @@ struct PatchRays {
 
   PatchMap map;
   const ChainRange* ranges;
-  const std::uint32_t* bundles;  // The patch of each.
-  std::uint32_t first_chain;     // Of the first bundle.
+  const ListedChain* listed;
 };
 
 // Allots chains, by area, to the patches that a ray has reached, near a listener, and that have
-// none yet. One item for each patch.
+// none yet. Counts them as requests, and all stale chains as waiting. One item for each patch.
 struct AllotChainsStage {
   // Sound that is scattered twice beyond this distance is too faint to come back.
   static constexpr float kReachMetres = 300;
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
-    if (map.states[patch] != PatchState::kReached) return;
-    const auto [hub, area_m2] = map.patches[patch];
-    for (std::uint32_t i = 0; i < listener_count; ++i) {
-      if (Length(listeners[i].position - hub) > kReachMetres) continue;
-      const float cells = area_m2 / Square(map.finest_m);
-      const auto bundles = static_cast<std::uint32_t>(
-          std::ceil(chains_per_cell / kChainsPerBundle * (cells < 1 ? cells : std::sqrt(cells))));
-      const std::uint32_t first = AtomicAdd(counters->requests, bundles);
-      ChainRange range = {first_chain + first * kChainsPerBundle,
-                          static_cast<std::uint16_t>(bundles * kChainsPerBundle),
-                          {}};
-      for (std::uint32_t k = 0; k < kOriginsPerPatch; ++k) {
-        for (int part = map.origins[patch * kOriginsPerPatch + k].part; part < kPartsPerPatch;
-             ++part)
-          ++range.first_origins[part + 1];
-      }
-      ranges[patch] = range;
-      map.states[patch] = PatchState::kTraced;
-      return;
+    PatchRecord& record = map.records[patch];
+    for (std::uint32_t i = 0; i < listener_count && record.state == PatchState::kReached; ++i) {
+      if (Length(listeners[i].position - map.patches[patch].hub) <= kReachMetres) Allot(patch, record);
     }
+    if (record.stale_chains > 0) AtomicAdd(counters->waiting, record.stale_chains);
+  }
+
+  EARSHOT_HOST_DEVICE void Allot(std::uint32_t patch, PatchRecord& record) const {
+    const float cells = map.patches[patch].area_m2 / Square(map.finest_m);
+    const auto count = 4 * static_cast<std::uint32_t>(std::ceil(chains_per_cell / 4 * (cells < 1 ? cells : std::sqrt(cells))));
+    ChainRange range = {first_chain + AtomicAdd(counters->requests, count), static_cast<std::uint16_t>(count), {}};
+    for (std::uint32_t k = 0; k < kOriginsPerPatch; ++k) {
+      for (int part = map.origins[patch * kOriginsPerPatch + k].part; part < kPartsPerPatch; ++part)
+        ++range.first_origins[part + 1];
+    }
+    ranges[patch] = range;
+    record.stale_chains = count;
+    record.state = PatchState::kTraced;
+    record.passages = PassageState::kNew;
   }
 
   PatchMap map;
@@ -131,27 +158,39 @@ struct AllotChainsStage {
   ChainRange* ranges;
 };
 
-// Notes the patch of each bundle from `first_chain` on. One item for each patch.
-struct ListBundlesStage {
+// Lists `share` of each patch's stale chains, to be traced. One item for each patch.
+struct ListStaleStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
-    const std::uint32_t first = ranges[patch].first;
-    for (std::uint32_t chain = first; chain >= first_chain && chain < first + ranges[patch].count;
-         chain += kChainsPerBundle) {
-      bundles[(chain - first_chain) / kChainsPerBundle] = patch;
+    PatchRecord& record = map.records[patch];
+    if (record.stale_chains == 0) return;
+    const float wanted = Min(share, 1.0f) * static_cast<float>(record.stale_chains);
+    const std::uint32_t count = Min(static_cast<std::uint32_t>(wanted + Random(Combine(record.seed, round)).Uniform()), record.stale_chains);
+    const bool takes_all = count == record.stale_chains;
+    record.stale_chains -= count;
+    const ChainRange range = graph.ranges[patch];
+    ListedChain* next = listed + AtomicAdd(counters->requests, count);
+    for (std::uint32_t ray = 0, taken = 0; taken < count; ray = takes_all ? ray + 1 : range.After(ray)) {
+      if (graph.chains[range.first + ray].IsStale()) next[taken++] = {patch, ray};
     }
   }
 
-  const ChainRange* ranges;
-  std::uint32_t first_chain;
-  std::uint32_t* bundles;
+  PatchMap map;
+  LinkGraph graph;
+  float share;
+  std::uint32_t round;
+  PatchCounters* counters;
+  ListedChain* listed;
 };
 
 // Adds newly traced chains to the graph. One item for each chain.
 struct StoreLinksStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    chains[rays.first_chain + item] =
-        StoreChain(hits, hit_patches, starts[item], starts[item + 1], rays(item).luck, links,
-                   link_base + starts[item] - item);
+    const std::uint32_t chain = graph.ranges[rays.listed[item].patch].first + rays.listed[item].ray;
+    const std::uint32_t first = starts[item];
+    const std::uint32_t second_link = link_base + first - item;
+    graph.chains[chain] = StoreChain(hits, hit_patches, first, starts[item + 1], rays(item).luck, graph.links, second_link);
+    graph.chain_ends[chain] = hits[first].point;
+    for (std::uint32_t i = first + 1; i < starts[item + 1]; ++i) graph.link_ends[second_link + (i - first - 1)] = hits[i].point;
   }
 
   PatchRays rays;
@@ -159,8 +198,7 @@ struct StoreLinksStage {
   const ChainHit* hits;
   const std::uint32_t* hit_patches;
   std::uint32_t link_base;
-  CachedChain* chains;
-  Link* links;
+  LinkGraph graph;
 };
 
 }  // namespace earshot

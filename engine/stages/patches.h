@@ -36,7 +36,20 @@ struct alignas(16) Origin {
   std::uint8_t part;
 };
 
-enum class PatchState : std::uint8_t { kUnused, kReached, kTraced };
+enum class PatchState : std::uint8_t { kUnused, kReached, kTraced, kDead };
+enum class PassageState : std::uint8_t { kKnown, kDue, kNew };
+
+// A patch's book-keeping.
+struct alignas(32) PatchRecord {
+  std::uint64_t seed;
+  std::uint32_t stale_chains;
+  std::uint32_t passage_round;  // In which its passages were found.
+  float passed;                 // By them all, as a mean over the bands. They are moot if it is 0.
+  float stir;                   // See StirStage.
+  PatchState state;
+  PassageState passages;
+  bool is_sought;  // A new patch has a passage to it.
+};
 
 // Names the surface in one cell that faces one way.
 class CellKey {
@@ -65,6 +78,11 @@ class CellKey {
       return (static_cast<float>(index) * Scale() - kHalfRange + kShift) * finest_m;
     };
     return {along(0), along(1), along(2)};
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE CellKey Enclosing(int outer_level, float finest_m) const {
+    const Vec3 centre = LowCorner(finest_m) + Vec3{1, 1, 1} * (0.5f * Scale() * finest_m);
+    return {centre, OnAxis(face() / 2, face() % 2 == 1 ? 1.0f : -1.0f, 0, 0), outer_level, finest_m};
   }
 
   // Parts are numbered to and fro, so that the next is always a neighbour.
@@ -96,6 +114,8 @@ struct alignas(16) Cell {
 
 // An open-addressed hash table of cells, and their patches.
 struct PatchMap {
+  static constexpr std::uint32_t kUnsurveyed = kNone - 1;
+
   [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t SlotFor(std::uint64_t key) const {
     auto slot = static_cast<std::uint32_t>(Scramble(key)) & slot_mask;
     for (std::uint64_t held; (held = AtomicLoad(cells[slot].key)) != key && held != 0;) {
@@ -124,13 +144,31 @@ struct PatchMap {
     return kNone;
   }
 
+  // The patch of a point and its part, or kNone, or kUnsurveyed and then, if nobody has asked
+  // for the cell yet, its key in `missing`.
+  template <typename Tracer>
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Find(const Tracer& tracer, const SurfacePoint& at, std::uint8_t& part, std::uint64_t* missing = nullptr) const {
+    for (int level = kCellLevels - 1; level >= 0; --level) {
+      const CellKey key(at.point, at.normal, level, finest_m);
+      Cell& cell = cells[SlotFor(key.bits())];
+      if (!cell.is_surveyed) {
+        if (missing != nullptr && AtomicLoad(cell.key) != key.bits()) *missing = key.bits();
+        return kUnsurveyed;
+      }
+      if (const std::uint32_t patch = PatchIn(tracer, cell, at.point); patch != kNone) {
+        part = key.PartAt(at.point, finest_m);
+        return patch;
+      }
+    }
+    return kNone;
+  }
+
   Cell* cells;
   std::uint32_t slot_mask;
   float finest_m;
   Patch* patches;
-  PatchState* states;
+  PatchRecord* records;
   Origin* origins;  // kOriginsPerPatch for each patch, spread evenly over it, in order of part.
-  std::uint64_t* seeds;
 };
 
 // Counts that stages keep and the host reads.
@@ -138,34 +176,27 @@ struct PatchCounters {
   std::uint32_t requests;
   std::uint32_t waiting;
   std::uint32_t patches;
+  std::uint32_t surveys;
+  std::uint32_t dead_patches;
+  std::uint32_t dead_chains;
 };
 
 // Finds the patch of each hit. One in a cell not yet surveyed asks for the cell and is left as
-// kWaiting, for the stage to be run again.
+// kUnsurveyed, for the stage to be run again.
 template <typename Tracer>
 struct FindPatchesStage {
-  static constexpr std::uint32_t kWaiting = kNone - 1;
-
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (is_retry && found[item] != kWaiting) return;
+    if (is_retry && found[item] != PatchMap::kUnsurveyed) return;
     ChainHit& hit = hits[item];
-    std::uint32_t patch = kNone;
-    for (int level = kCellLevels - 1; level >= 0 && patch == kNone && hit.material != kOpenAir;
-         --level) {
-      const std::uint64_t key = CellKey(hit.point, hit.normal, level, map.finest_m).bits();
-      Cell& cell = map.cells[map.SlotFor(key)];
-      if (cell.is_surveyed) {
-        patch = map.PatchIn(tracer, cell, hit.point);
-        if (patch != kNone) hit.part = CellKey(key).PartAt(hit.point, map.finest_m);
-      } else {
-        if (AtomicLoad(cell.key) != key) Request(key);
-        AtomicStore(counters->waiting, 1u);
-        patch = kWaiting;
-      }
-    }
+    std::uint64_t missing = 0;
+    std::uint32_t patch = hit.material == kOpenAir ? kNone : map.Find(tracer, {hit.point, hit.normal}, hit.part, &missing);
+    if (patch == PatchMap::kUnsurveyed && stride > 0 && item % stride != 0) patch = kNone;
     found[item] = patch;
-    if (patch < kWaiting && AtomicLoad(map.states[patch]) == PatchState::kUnused) {
-      AtomicStore(map.states[patch], PatchState::kReached);
+    if (patch == PatchMap::kUnsurveyed) {
+      AtomicAdd(counters->waiting, 1);
+      if (missing != 0 && stride > 0) Request(missing);
+    } else if (patch != kNone && AtomicLoad(map.records[patch].state) == PatchState::kUnused) {
+      AtomicStore(map.records[patch].state, PatchState::kReached);
     }
   }
 
@@ -178,25 +209,11 @@ struct FindPatchesStage {
   PatchMap map;
   ChainHit* hits;
   bool is_retry;
+  std::uint32_t stride;  // Only one hit in this many asks, and the others do without. 0 only counts.
   std::uint32_t max_requests;
   std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.
   PatchCounters* counters;
   std::uint32_t* found;
-};
-
-// Moves the cells to a larger table. One item for each old slot.
-struct RehashStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const Cell cell = old_cells[item];
-    if (cell.key == 0) return;
-    Cell& moved = map.cells[map.Insert(cell.key)];
-    moved.first_patch = cell.first_patch;
-    moved.patch_count = cell.patch_count;
-    moved.is_surveyed = true;
-  }
-
-  const Cell* old_cells;
-  PatchMap map;
 };
 
 }  // namespace earshot

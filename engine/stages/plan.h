@@ -42,7 +42,7 @@ struct PlanStage {
       history.plan = Plan::kTrace;
     }
     plans[item] = history.plan;
-    if (history.plan != Plan::kStart && history.plan != Plan::kTrace) return;
+    if (!IsTraced(history.plan)) return;
     AtomicStore(listener.is_needed, 1u);
     AtomicStore(source.is_needed, 1u);
   }

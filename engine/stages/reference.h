@@ -11,61 +11,94 @@ namespace earshot {
 
 struct ReferenceStep {
   Leg leg;
-  PackedBands energy;  // On the leg, times the solid angle that the ray stands for.
-  ChainHit hit;
+  PackedBands energy;     // At the leg's start, times the solid angle that the ray stands for.
+  PackedBands scattered;  // The same, of what the ray takes from its end by Lambert's law.
+  SurfacePoint end;
   Bearing bearing;
   // The leg leaves a mirror bounce, but not one of a path that DetectStage or an image source
   // counts.
   bool is_detected;
 };
 
-// One item for each ray of each listener in the batch.
+// One item for each ray of each listener in the batch. If `crosses`, each ray goes through the wall
+// at one of its hits, and only what comes after that is kept.
 template <typename Tracer>
 struct TracePathsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     const Endpoint& listener = listeners[item / roulette.walkers];
+    if (!listener.is_needed) return;
     const std::uint32_t ray = item % roulette.walkers;
-    const std::uint32_t base = item / roulette.walkers * roulette.slots + ray;
-    Random random(Combine(listener.seed, ray));
+    const std::uint32_t base = item / roulette.walkers * slots + roulette.base + ray;
+    Random random(Combine(listener.seed, roulette.base + ray));
     Leg leg = {listener.position, 0, SphereDirection(ray, roulette.walkers, listener.seed), 0};
     const Bearing bearing(leg.direction, ray);
     RayEnergy energy;
     float luck = random.Uniform();
     bool has_scattered = false;
     bool was_mirrored = false;
+    // The chance of crossing at hit k is 4 / ((k + 4) (k + 5)).
+    const float crossing = crosses ? std::floor(4 / random.Uniform() - 4) : -1;
+    Bands scale = Splat(1);
 
-    for (std::uint32_t step = 0; ray < roulette.Alive(step) && leg.start_m < kMaxPathMetres;
-         ++step) {
+    for (std::uint32_t step = 0; ray < roulette.Alive(step) && leg.start_m < kMaxPathMetres; ++step) {
       const Hit hit = tracer.Intersect(leg.origin, leg.direction, kMaxPathMetres);
-      const Vec3 point = PointBefore(hit, leg.origin, leg.direction);
-      const std::uint32_t slot = base + roulette.first_slots[step];
       leg.length_m = hit.distance_m;
-      steps[slot] = {leg,
-                     Pack(energy.value() * roulette.SolidAngle(step)),
-                     {.point = point, .normal = hit.normal, .material = hit.material},
-                     bearing,
-                     was_mirrored && (has_scattered || step >= kMaxChainHits)};
-      taken[slot] = 0;
-      if (!hit.found()) return;
+      const Bands before = energy.value() * scale * roulette.SolidAngle(step);
+      SurfacePoint end = {PointBefore(hit, leg.origin, leg.direction), hit.normal};
+      const Bands through_haze = haze.Passed(leg.origin, end.point);
+      energy.Attenuate(through_haze);
+      const bool is_crossing = hit.found() && static_cast<float>(step) == crossing;
+      Bands scattered = hit.found() ? surfaces[hit.material].Diffuse() : Splat(0);
+      if (is_crossing) {
+        scale = Cross(end) * ((crossing + 4) * (crossing + 5) / 4);
+        if (MaxOf(scale) == 0) return;
+        scattered = step == 0 ? Splat(0) : scale;  // The straight path stands for the first.
+      }
+      if (static_cast<float>(step) >= crossing) {
+        const std::uint32_t slot = base + roulette.first_slots[step];
+        steps[slot] = {leg, Pack(before), Pack(before * through_haze * scattered), end, bearing,
+                       !is_crossing && was_mirrored && (has_scattered || step >= kMaxChainHits)};
+        taken[slot] = 0;
+      }
+      if (!hit.found()) {
+        if (!crosses) escapes[item] = {bearing.direction() * MeanOf(before), MeanOf(before)};
+        return;
+      }
 
-      was_mirrored = energy.Bounce(surfaces[hit.material], luck);
+      was_mirrored = !is_crossing && energy.Bounce(surfaces[hit.material], luck);
       if (!energy.Survives(random)) return;
-      leg = {point, leg.start_m + hit.distance_m, Mirror(leg.direction, hit.normal), 0};
+      leg = {end.point, leg.start_m + hit.distance_m, Mirror(leg.direction, hit.normal), 0};
       if (was_mirrored) continue;
       const float height = random.Uniform();
-      leg.direction = LambertDirection(hit.normal, height, random.Uniform());
+      leg.direction = LambertDirection(end.normal, height, random.Uniform());
       luck = random.Uniform();
       energy.StartChain();
       has_scattered = true;
     }
   }
 
+  // Moves the point to the far side of its wall, and returns what passes.
+  EARSHOT_HOST_DEVICE Bands Cross(SurfacePoint& at) const {
+    Bands passed = Splat(0);
+    const SurfacePoint near = at;
+    WallsAlong(tracer, surfaces, near.point, -near.normal, kPassageMetres, false).ForEach([&](const WallsAlong::Wall& wall) {
+      passed = wall.passed;
+      at = FarSide(wall, near.point, -near.normal);
+      return false;
+    });
+    return passed;
+  }
+
   Tracer tracer;
   const Endpoint* listeners;  // Of the batch.
   const Surface* surfaces;
+  Haze haze;
   Roulette roulette;
+  bool crosses;
+  std::uint32_t slots;  // For each listener.
   ReferenceStep* steps;
   std::uint32_t* taken;  // For each slot; kNone beforehand.
+  Cluster* escapes;      // As in WalkStage.
 };
 
 template <typename Tracer>
@@ -79,17 +112,14 @@ struct ConnectPathsStage {
     Collector collector(sample);
     for (std::uint32_t slot = first; slot < first + slots; ++slot) {
       if (taken[slot] == kNone) continue;
-      const auto& [leg, energy, hit, bearing, is_detected] = steps[slot];
+      const auto& [leg, energy, scattered, hit, bearing, is_detected] = steps[slot];
       if (is_detected) {
         Detect(tracer, pairs.haze, emitter, detectors[pairs.SourceOf(item)], leg, energy, 1,
                bearing, sample.has_line_of_sight, collector);
       }
       const float irradiance = Irradiance(source - hit.point, hit.normal);
       if (irradiance == 0 || !Sees(tracer.Ignoring(emitter.owner), hit.point, source)) continue;
-      const Bands heard = Unpack(energy) * surfaces[hit.material].Diffuse() *
-                          emitter.beam.Toward(Normalized(hit.point - source)) *
-                          pairs.haze.Passed(leg.origin, hit.point) *
-                          pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
+      const Bands heard = Unpack(scattered) * emitter.beam.Toward(Normalized(hit.point - source)) * pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
       collector.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
                     bearing, bearing.group());
     }
@@ -98,7 +128,6 @@ struct ConnectPathsStage {
 
   Tracer tracer;
   PairBatch pairs;
-  const Surface* surfaces;
   const Detector* detectors;
   const ReferenceStep* steps;
   const std::uint32_t* taken;

@@ -57,9 +57,10 @@ struct SurveyStage {
     cell.first_patch = AtomicAdd(counters->patches, count);
     cell.patch_count = static_cast<std::uint16_t>(count);
     cell.is_surveyed = true;
+    AtomicAdd(counters->surveys, 1);
     for (std::uint32_t i = 0; i < count; ++i) {
       Store(cell.first_patch + i, hubs[i], samples, members[i], key);
-      map.seeds[cell.first_patch + i] = Combine(Combine(seed, key.bits()), i);
+      map.records[cell.first_patch + i] = {.seed = Combine(Combine(seed, key.bits()), i)};
     }
   }
 
@@ -101,11 +102,9 @@ struct SurveyStage {
   // A cell is asked for only after the larger ones round it, so those have been surveyed.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsInLargerPatch(const SurfacePoint& sample,
                                                          CellKey key) const {
-    const Vec3 centre =
-        key.LowCorner(map.finest_m) + Vec3{1, 1, 1} * (0.5f * key.Scale() * map.finest_m);
     for (int level = key.level() + 1; level < kCellLevels; ++level) {
       const Cell& cell =
-          map.cells[map.SlotFor(CellKey(centre, sample.normal, level, map.finest_m).bits())];
+          map.cells[map.SlotFor(key.Enclosing(level, map.finest_m).bits())];
       if (map.PatchIn(tracer, cell, sample.point) != kNone) return true;
     }
     return false;
@@ -159,7 +158,6 @@ struct SurveyStage {
     float total_m2 = 0;
     for (int i = 0; i < samples.count; ++i) total_m2 += area_m2(i);
     map.patches[patch] = {hub, total_m2};
-    map.states[patch] = PatchState::kUnused;
 
     Origin* origins = map.origins + std::size_t{patch} * kOriginsPerPatch;
     std::uint32_t count = 0;

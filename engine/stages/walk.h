@@ -25,6 +25,7 @@ struct Roulette {
   const std::uint32_t* first_slots;  // kMaxSteps + 2 of them; nobody takes step kMaxSteps.
   std::uint32_t walkers;
   std::uint32_t slots;
+  std::uint32_t base;  // Where its slots start, among all of a listener's.
 };
 
 // A walker's arrival at a patch: how much of the patch's radiance the listener hears by that path.
@@ -36,44 +37,109 @@ struct alignas(32) Visit {
   std::uint32_t is_first;  // The ray came straight from the listener.
 };
 
-// Follows the listener's real rays to their first diffuse bounce, and from there the link graph,
-// with no tracing. Each item takes `Count` walkers of one listener in the batch, a step at a time
-// in turn, so that one's next link comes from memory while the others step.
-template <std::uint32_t Count>
-struct WalkStage {
-  struct Walker {
-    RayEnergy energy;
-    Random random{0};
-    const CachedChain* chain;  // To start on; null while following one.
-    const Link* next;
-    float luck;
-    float distance_m;
-    std::uint32_t departed;  // The last patch that it left diffusely.
-    std::uint32_t index;
-    Bearing bearing;
-  };
+// The visits of a batch of listeners.
+struct VisitLog {
+  Visit* visits;
+  std::uint32_t* patches;  // For each slot; kNone beforehand.
+  std::uint32_t slots;     // For each listener.
+};
 
+struct Walker {
+  RayEnergy energy;
+  Random random{0};
+  const CachedChain* chain;  // To start on; null while following one.
+  const Link* next;
+  float scale;  // Of `energy`, apart so that roulette does not end a faint walk at once.
+  float luck;
+  float distance_m;
+  std::uint32_t departed;  // The last patch that it left diffusely.
+  std::uint32_t index;
+  Bearing bearing;
+  Vec3 near;  // About where it is. Kept only in haze.
+};
+
+// Starts walkers on the listener's real rays.
+struct FromListener {
+  static constexpr bool kIsFirst = true;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t listener, std::uint32_t /*in_batch*/, Walker& walker) const {
+    const std::uint32_t ray = listener * ray_count + walker.index % ray_count;
+    walker.chain = &chains[ray];
+    walker.scale = 1;
+    walker.departed = Link::kNoPatch;
+    walker.bearing = bearings[ray];
+  }
+
+  const CachedChain* chains;
+  const Bearing* bearings;
+  const Link* links;
+  std::uint32_t ray_count;
+};
+
+// Starts walkers behind the walls that earlier walkers visited. Each draws one of its share of the
+// visits: by what the wall lets through, so that a thin door is found, and by the root of their
+// weight, so that the late ones are not left out.
+struct FromBehindWalls {
+  static constexpr bool kIsFirst = false;
+  static constexpr std::uint32_t kStride = 4;  // One visit in this many is looked at.
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t /*listener*/, std::uint32_t in_batch, Walker& walker) const {
+    const std::uint32_t first = in_batch * log.slots + earlier.base;
+    Draw<std::uint32_t> draw;
+    for (std::uint32_t i = kStride * walker.index; i + kStride <= earlier.slots; i += kStride * walkers) {
+      const std::uint32_t slot = first + i + walker.random.Below(kStride);
+      if (log.patches[slot] == kNone) continue;
+      const float passed = map.records[log.patches[slot]].passed;
+      if (passed > 0) draw.Offer(slot, passed * std::sqrt(log.visits[slot].mean), walker.random);
+    }
+    if (draw.empty()) return;
+
+    const Visit visit = log.visits[draw.chosen()];
+    const std::uint32_t near = log.patches[draw.chosen()];
+    const float passed = map.records[near].passed;
+    const Passage& passage = graph.passages[near].Choose(passed * walker.random.Uniform());
+    const Bands weight = Unpack(visit.weight) * Unpack(passage.passed);
+    if (!(MaxOf(weight) > 1e-25f)) return;
+    walker.energy.Attenuate(weight * (1 / MaxOf(weight)));
+    walker.scale = MaxOf(weight) * (passed / passage.mean) * draw.Weight() * (static_cast<float>(kStride * walkers) / (4 * kPi));
+    walker.chain = graph.chains + graph.ranges[passage.patch].Choose(passage.part, walker.random);
+    walker.distance_m = visit.distance_m + passage.depth_m;
+    walker.departed = passage.patch;
+    walker.bearing = visit.bearing;
+    walker.near = map.patches[passage.patch].hub;
+  }
+
+  VisitLog log;
+  Roulette earlier;
+  std::uint32_t walkers;
+  PatchMap map;
+  LinkGraph graph;
+};
+
+// Follows the link graph with no tracing, from where `Start` puts each walker. Each item takes
+// `Count` walkers of one listener in the batch, a step at a time in turn, so that one's next link
+// comes from memory while the others step.
+template <std::uint32_t Count, typename Start>
+struct WalkStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     const std::uint32_t in_batch = item * Count / roulette.walkers;
-    const std::uint32_t listener = first_listener + in_batch;
+    const Endpoint& listener = listeners[first_listener + in_batch];
+    if (!listener.is_needed) return;
     Walker walkers[Count];
+    std::uint32_t count = 0;
     for (std::uint32_t i = 0; i < Count; ++i) {
       const std::uint32_t index = (item * Count + i) % roulette.walkers;
-      const std::uint32_t ray = listener * rays.count + index % rays.count;
-      walkers[i] = {.random = Random(Combine(rays.endpoints[listener].seed, index)),
-                    .chain = &chains[ray],
-                    .departed = Link::kNoPatch,
-                    .index = index,
-                    .bearing = bearings[ray]};
+      walkers[count] = {.random = Random(Combine(listener.seed, roulette.base + index)), .index = index, .near = listener.position};
+      start(first_listener + in_batch, in_batch, walkers[count]);
+      count += walkers[count].chain != nullptr ? 1 : 0;
     }
 
-    std::uint32_t count = Count;
     for (std::uint32_t step = 0; count > 0; ++step) {
       const std::uint32_t alive = roulette.Alive(step);
-      const std::uint32_t first_slot = in_batch * roulette.slots + roulette.first_slots[step];
-      const float solid_angle = roulette.SolidAngle(step);
+      const Stride stride = {Start::kIsFirst && step == 0, in_batch * log.slots + roulette.base + roulette.first_slots[step],
+                             in_batch * roulette.walkers, roulette.SolidAngle(step)};
       for (std::uint32_t i = 0; i < Count && i < count;) {
-        if (walkers[i].index < alive && Step(walkers[i], step == 0, first_slot, solid_angle)) {
+        if (walkers[i].index < alive && Step(walkers[i], stride)) {
           ++i;
         } else if (--count > i && Count > 1) {
           walkers[i] = walkers[count];
@@ -82,26 +148,48 @@ struct WalkStage {
     }
   }
 
+  // What all walkers share in one step.
+  struct Stride {
+    bool is_first;
+    std::uint32_t first_slot;
+    std::uint32_t first_walker;
+    float solid_angle;
+  };
+
   // False if the walk ends here.
-  EARSHOT_HOST_DEVICE bool Step(Walker& walker, bool is_first, std::uint32_t first_slot,
-                                float solid_angle) const {
+  EARSHOT_HOST_DEVICE bool Step(Walker& walker, const Stride& stride) const {
     Link link;
     if (walker.chain != nullptr) {
+      if (walker.chain->IsStale() && !FindTraced(walker)) return false;
       const CachedChain chain = *walker.chain;
       link = chain.first;
-      walker.next = (is_first ? links : graph.links) + chain.second_link;
+      walker.next = graph.links + chain.second_link;
+      if constexpr (Start::kIsFirst) {
+        if (stride.is_first) walker.next = start.links + chain.second_link;
+      }
       walker.luck = chain.luck;
       walker.energy.StartChain();
     } else {
       link = *walker.next++;
     }
-    walker.distance_m += static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
-    if (link.material == kOpenAir || walker.distance_m > kMaxPathMetres) return false;
+    const float length_m = static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
+    walker.distance_m += length_m;
+    const float scale = Start::kIsFirst ? stride.solid_angle : stride.solid_angle * walker.scale;
+    if (link.material == kOpenAir) {
+      if (!Start::kIsFirst) return false;
+      const float energy = MeanOf(walker.energy.value()) * scale;
+      escapes[stride.first_walker + walker.index] = {walker.bearing.direction() * energy, energy};
+      return false;
+    }
+    if (walker.distance_m > kMaxPathMetres) return false;
     if (link.patch != Link::kNoPatch) {
-      const Bands weight = walker.energy.value() * solid_angle;
-      visits[first_slot + walker.index] = {Pack(weight), MeanOf(weight), walker.distance_m,
-                                           walker.bearing, is_first};
-      visited[first_slot + walker.index] = link.patch;
+      if (!haze.empty()) {
+        walker.energy.Attenuate(haze.Passed(walker.near, patches[link.patch].hub, length_m));
+        walker.near = patches[link.patch].hub;
+      }
+      const Bands weight = walker.energy.value() * scale;
+      log.visits[stride.first_slot + walker.index] = {Pack(weight), MeanOf(weight), walker.distance_m, walker.bearing, stride.is_first};
+      log.patches[stride.first_slot + walker.index] = link.patch;
     }
     if (walker.energy.Bounce(surfaces[link.material], walker.luck) && !link.is_last) {
       walker.chain = nullptr;
@@ -119,16 +207,27 @@ struct WalkStage {
     return true;
   }
 
-  EndpointRays rays;
-  const CachedChain* chains;
-  const Bearing* bearings;
-  const Link* links;
-  LinkGraph graph;
-  const Surface* surfaces;
-  Roulette roulette;
+  // Until a chain is traced, another of its patch stands in for it.
+  EARSHOT_HOST_DEVICE bool FindTraced(Walker& walker) const {
+    const ChainRange& range = graph.ranges[walker.departed];
+    auto ray = static_cast<std::uint32_t>(walker.chain - graph.chains) - range.first;
+    for (int tries = 0; tries < 64 && walker.chain->IsStale(); ++tries) {
+      ray = range.After(ray);
+      walker.chain = graph.chains + range.first + ray;
+    }
+    return !walker.chain->IsStale();
+  }
+
+  Start start;
+  const Endpoint* listeners;
   std::uint32_t first_listener;
-  Visit* visits;
-  std::uint32_t* visited;  // The patch of each slot; kNone beforehand.
+  LinkGraph graph;
+  const Patch* patches;
+  const Surface* surfaces;
+  Haze haze;
+  Roulette roulette;
+  VisitLog log;
+  Cluster* escapes;  // For each walker that starts at the listener; zero beforehand.
 };
 
 }  // namespace earshot
