@@ -80,9 +80,7 @@ struct World::State {
     for (const Change& change : upheaval.places) {
       if (change.is_event) frame.events.push_back(change.box);
     }
-    upheaval.wakes |= !upheaval.places.empty();
-    // Early samples from a cache that is still filling are poor, and must not linger.
-    if (stats.is_filling) upheaval.shift = std::max(upheaval.shift, 0.1f);
+    upheaval.wakes |= !upheaval.places.empty() || stats.is_filling;
     frame.listeners = listeners.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates));
     frame.sources = sources.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates + 1));
     frame.beam_rows = beams.rows();

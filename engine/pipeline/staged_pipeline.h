@@ -164,7 +164,7 @@ class StagedPipeline final : public Pipeline {
     }
     device_.BeginStage("steady");
     device_.ForEach(count, SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener, listeners_.Traced(), escapes_.data(), effort_.walkers,
-                                             cast_.events(), UsesCache() ? cache_.Map().records : nullptr, log});
+                                             cast_.events(), UsesCache() ? cache_.spoils_history() : !frame.events.empty(), cache_.Map().records, log});
     device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share});
     device_.ForEachInTeams(pair_count, Worker{}, BlendStage{pairs});
     Extract(pairs, frame, results);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/pipeline/cache_store.h"
@@ -43,9 +44,10 @@ class VisibilityCache {
                std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners, std::uint32_t listener_count) {
     work_ = work_per_update_;
     is_filling_ = false;
+    was_coarse_ = std::exchange(is_coarse_, false);
     for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
       device_.BeginStage("patches");
-      for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 4);
+      for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 3);
       device_.BeginStage("cache_fill");
       if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count)) return;
       // If it filled in one go, its cells were too small for the scene.
@@ -56,9 +58,11 @@ class VisibilityCache {
 
   template <typename Tracer>
   void FindPassages(const Tracer& tracer, const Surface* surfaces) {
-    for (float work = work_per_update_ / 4;;) {
+    for (float work = Max(work_, work_per_update_ / 4);;) {
       device_.ForEach(patch_count(), CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
-      const float needed = kRaysPerPassages * static_cast<float>(store_.ReadCounters().waiting);
+      const std::uint32_t due = store_.ReadCounters().waiting;
+      const float needed = kRaysPerPassages * static_cast<float>(due);
+      is_coarse_ |= work <= 0 && due > patch_count() / 2;
       is_filling_ |= needed > 0 && work <= 0;
       if (needed == 0 || work <= 0) return;
       device_.ForEach(patch_count(), FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_, Graph().passages});
@@ -70,6 +74,8 @@ class VisibilityCache {
 
   // Whether the last update left work undone.
   [[nodiscard]] bool is_filling() const { return is_filling_; }
+  // Whether so much was undone, in this update or the one before, that its sample is not to be kept.
+  [[nodiscard]] bool spoils_history() const { return is_coarse_ || was_coarse_; }
   [[nodiscard]] std::uint32_t patch_count() const { return store_.patch_count(); }
   [[nodiscard]] PatchMap Map() const { return store_.Map(); }
   [[nodiscard]] LinkGraph Graph() const { return store_.Graph(); }
@@ -83,20 +89,15 @@ class VisibilityCache {
   template <typename Tracer>
   void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work) {
     const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
-    FindPatchesStage<Tracer> stage = {tracer, {}, chains.hits.data(), false, work == kInfinity ? 1u : 0u, room,
-                                      requests_.Reset(room), nullptr, chains.patches.Reset(chains.hits.size())};
-    for (;; stage.is_retry = true) {
+    FindPatchesStage<Tracer> stage = {.tracer = tracer, .hits = chains.hits.data(), .stride = work == kInfinity ? 1u : 0u, .max_requests = room,
+                                      .requests = requests_.Reset(room), .found = chains.patches.Reset(chains.hits.size())};
+    for (const float work_before = work_;; stage.is_retry = true) {
       store_.MakeRoomForCells();
       stage.map = Map();
       stage.counters = store_.ResetCounters();
       device_.ForEach(chains.hits.size(), stage);
       const PatchCounters asked = store_.ReadCounters();
       if (asked.waiting == 0) return;
-      if (stage.stride == 0) {
-        stage.stride = static_cast<std::uint32_t>(std::ceil(static_cast<float>(asked.waiting) * kRaysPerSurvey / work));
-        is_filling_ |= stage.stride > 1;
-        continue;
-      }
 
       const std::uint32_t requests = Min(asked.requests, room);
       const std::uint32_t old_count = patch_count();
@@ -107,6 +108,14 @@ class VisibilityCache {
       store_.Resize(made.patches, store_.chain_count(), store_.link_count());
       store_.CountCells(made.surveys);
       work_ -= kRaysPerSurvey * static_cast<float>(made.surveys);
+      if (work == kInfinity) continue;
+
+      work_ -= std::ceil(static_cast<float>(asked.waiting) / 16);
+      const float surveys_left = (work - (work_before - work_)) / kRaysPerSurvey;
+      stage.gives_up = surveys_left < 1;
+      stage.stride = static_cast<std::uint32_t>(std::ceil(static_cast<float>(asked.waiting) / Clamp(surveys_left, 1.0f, room / 2.0f)));
+      is_filling_ |= stage.gives_up;
+      is_coarse_ |= stage.gives_up && 32 * std::size_t{asked.waiting} > chains.hits.size();
     }
   }
 
@@ -122,6 +131,7 @@ class VisibilityCache {
       if (allotted.waiting == 0) return true;
       if (work_ < 0.1f * work_per_update_) {
         is_filling_ = true;
+        is_coarse_ |= allotted.waiting > store_.chain_count() / 6 * 5;
         return true;
       }
 
@@ -160,6 +170,8 @@ class VisibilityCache {
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
   float work_ = 0;             // Left in this update. Whole numbers, so sums are exact in any order.
   bool is_filling_ = false;
+  bool is_coarse_ = false;
+  bool was_coarse_ = false;
 
   Buffer<BoxSet::Block, Device> boxes_{device_};
   Buffer<std::uint32_t, Device> requests_{device_};

@@ -36,7 +36,7 @@ struct Remainder {
     const Bands first_m = record.Metres(Lesser(total, sampled), -2, -12);
     const SlowSlope slow(heard, sampled, first_detour_m, first_m);
     const Bands single_m = Lesser(t30_m, first_m * 1.4f);
-    const Bands sent_m = UnlessEndless(heard, sampled, single_m + (Lesser(first_m, single_m) - single_m) * slow.presence,
+    const Bands sent_m = UnlessEndless(heard, sampled, single_m + (first_m - single_m) * slow.presence * Within(t30_m / AtLeast(first_m, 1e-3f) - Splat(1.4f), 0, 1),
                                        kMaxDecaySeconds * air.speed_m_per_s);
     const Bands slow_energy = UnlessEndless(heard, sampled, Lesser(slow.energy, total * 0.5f), 0);
 

@@ -190,11 +190,11 @@ struct FindPatchesStage {
     ChainHit& hit = hits[item];
     std::uint64_t missing = 0;
     std::uint32_t patch = hit.material == kOpenAir ? kNone : map.Find(tracer, {hit.point, hit.normal}, hit.part, &missing);
-    if (patch == PatchMap::kUnsurveyed && stride > 0 && item % stride != 0) patch = kNone;
+    if (patch == PatchMap::kUnsurveyed && gives_up) patch = kNone;
     found[item] = patch;
     if (patch == PatchMap::kUnsurveyed) {
       AtomicAdd(counters->waiting, 1);
-      if (missing != 0 && stride > 0) Request(missing);
+      if (missing != 0 && stride > 0 && !gives_up && Scramble(item + stride) % stride == 0) Request(missing);
     } else if (patch != kNone && AtomicLoad(map.records[patch].state) == PatchState::kUnused) {
       AtomicStore(map.records[patch].state, PatchState::kReached);
     }
@@ -209,7 +209,8 @@ struct FindPatchesStage {
   PatchMap map;
   ChainHit* hits;
   bool is_retry;
-  std::uint32_t stride;  // Only one hit in this many asks, and the others do without. 0 only counts.
+  bool gives_up;  // Such hits do without a patch.
+  std::uint32_t stride;  // One hit in this many asks, or none if it is 0.
   std::uint32_t max_requests;
   std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.
   PatchCounters* counters;

@@ -14,7 +14,7 @@ namespace earshot {
 struct Outlook {
   template <typename Tracer>
   EARSHOT_HOST_DEVICE Outlook(const Tracer& tracer, Vec3 point, Vec3 normal)
-      : faces_down(normal.y < -0.65f) {
+      : faces_down(normal.y < -0.6f) {
     constexpr std::uint32_t kRays = 32;
     for (std::uint32_t i = 0; i < kRays; ++i) {
       const Vec3 direction = LambertDirection(normal, (static_cast<float>(i) + 0.5f) / kRays,

@@ -13,7 +13,7 @@ struct SurroundingsStage {
     const std::uint32_t index = first_listener + item;
     Endpoint& listener = listeners[index];
     if (!listener.is_needed) return;
-    if (!events.empty()) listener.stir = records == nullptr ? kInfinity : Stir(item);
+    listener.stir = stirs_all ? kInfinity : events.empty() ? 0 : Stir(item);
 
     const std::uint32_t ray_count = traced.rays.count;
     Sky sky = {};
@@ -53,7 +53,8 @@ struct SurroundingsStage {
   const Cluster* escapes;
   std::uint32_t walkers;
   BoxSet events;
-  const PatchRecord* records;  // Null if there is no cache, and then every event matters.
+  bool stirs_all;
+  const PatchRecord* records;
   VisitLog log;
 };
 

@@ -116,10 +116,10 @@ Heard Room::Settle(const Position& source, const Position& listener) {
   return Hear();
 }
 
-void BackendTest::SetUp() {
+void SkipWithoutDevice(Backend backend) {
   // A world that leaves the GPU at once has none. A wrong GPU must fail, not be skipped.
-  if (GetParam() != Backend::kCuda) return;
-  const std::unique_ptr<World> world = World::Create(Options()).value();
+  if (backend != Backend::kCuda) return;
+  const std::unique_ptr<World> world = World::Create({.backend = backend}).value();
   ASSERT_EQ(world->Update(), absl::OkStatus());
   if (!world->stats().device_fault.empty()) GTEST_SKIP() << world->stats().device_fault;
 }

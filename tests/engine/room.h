@@ -66,10 +66,13 @@ class Room {
   Transform transform_;
 };
 
+// Skips the test if the back end needs a GPU and there is none.
+void SkipWithoutDevice(Backend backend);
+
 // Runs a test on every back end that this machine has.
 class BackendTest : public testing::TestWithParam<Backend> {
  protected:
-  void SetUp() override;
+  void SetUp() override { SkipWithoutDevice(GetParam()); }
   [[nodiscard]] static WorldOptions Options(const TraceSettings& trace = {}) {
     return {.trace = trace, .backend = GetParam()};
   }

@@ -65,19 +65,20 @@ TEST_F(TraversalTest, TheWideBvhFindsWhatEmbreeFindsAsInstancesMove) {
   int hits = 0;
   for (const int count : {1, 2, 30, 0, 7}) {
     std::map<InstanceId, Instance> instances;
-    for (int i = 0; i < count; ++i) instances[i] = {meshes[i % 3], AnyTransform()};
+    for (int i = 0; i < count; ++i) instances[i] = {meshes[i % 3], AnyTransform(), {.owner = i % 4u}};
     Set(instances);
     for (int ray = 0; ray < 4000; ++ray) {
       const Vec3 origin = Within(8);
       const Vec3 direction = ray % 8 == 0 ? OnAxis(ray % 3, -1, 0, 0) : Normalized(Within(1));
       const float max_m = Between(0, 20);
-      const Hit expected = embree().Intersect(origin, direction, max_m);
-      const Hit hit = bvh().Intersect(origin, direction, max_m);
+      const Hit expected = embree().Ignoring(ray % 3).Intersect(origin, direction, max_m);
+      const Hit hit = bvh().Ignoring(ray % 3).Intersect(origin, direction, max_m);
       ASSERT_EQ(hit.material, expected.material);
       ASSERT_EQ(hit.is_mirror, expected.is_mirror);
+      ASSERT_EQ(hit.is_front, expected.is_front);
       ASSERT_NEAR(hit.distance_m, expected.distance_m, 2e-3);
       ASSERT_LT(Length(hit.normal - expected.normal), 1e-3);
-      ASSERT_EQ(bvh().Occluded(origin, direction, max_m), expected.found());
+      ASSERT_EQ(bvh().Ignoring(ray % 3).Occluded(origin, direction, max_m), expected.found());
       hits += hit.found();
     }
   }
