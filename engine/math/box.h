@@ -23,8 +23,8 @@ struct Box {
     return {(which & 1 ? high : low).x, (which & 2 ? high : low).y, (which & 4 ? high : low).z};
   }
   [[nodiscard]] EARSHOT_HOST_DEVICE float DistanceTo(Vec3 p) const {
-    return Length(p - Vec3{Clamp(p.x, low.x, high.x), Clamp(p.y, low.y, high.y),
-                           Clamp(p.z, low.z, high.z)});
+    return Length(
+        p - Vec3{Clamp(p.x, low.x, high.x), Clamp(p.y, low.y, high.y), Clamp(p.z, low.z, high.z)});
   }
 
   Vec3 low = {kInfinity, kInfinity, kInfinity};

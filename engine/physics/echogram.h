@@ -102,7 +102,8 @@ class DecayFit {
 struct SlowSlope {
   // `fast_m` is the detour in which the main decay falls by 60 dB, from `start_m`. What is left
   // when that is 40 dB down is taken as one exponential, which its mean detour then gives.
-  EARSHOT_HOST_DEVICE SlowSlope(const Echogram& echogram, const Bands& total, float start_m, const Bands& fast_m) {
+  EARSHOT_HOST_DEVICE SlowSlope(const Echogram& echogram, const Bands& total, float start_m,
+                                const Bands& fast_m) {
     const Bands knee_m = Splat(start_m) + fast_m * (40.0f / 60);
     Bands left = Splat(0), moment = Splat(0);
     for (int bin = 0; bin < Echogram::kBins; ++bin) {
@@ -114,10 +115,12 @@ struct SlowSlope {
     }
     const Bands mean_m = AtLeast(moment / AtLeast(left, 1e-30f), 1e-3f);
     metres = mean_m * 13.8f;
-    const Bands at_start = left / HalfToThe(Lesser((knee_m - Splat(start_m)) / mean_m * 1.4427f, Splat(20)));
+    const Bands at_start =
+        left / HalfToThe(Lesser((knee_m - Splat(start_m)) / mean_m * 1.4427f, Splat(20)));
     // It fades in from twice as slow, and from 45 dB down, so that noise does not switch it on.
     const Bands level = at_start / AtLeast(total, 1e-30f);
-    presence = Within(metres / AtLeast(fast_m, 1e-3f) - Splat(2), 0, 1) * Within(level * 3e4f - Splat(1), 0, 1);
+    presence = Within(metres / AtLeast(fast_m, 1e-3f) - Splat(2), 0, 1) *
+               Within(level * 3e4f - Splat(1), 0, 1);
     energy = at_start * presence;
   }
 

@@ -24,7 +24,9 @@ class CacheStore {
   }
 
   // New chains are stale.
-  void Resize(std::size_t patches, std::size_t chains, std::size_t links) { arrays_.Resize(patches, chains, links); }
+  void Resize(std::size_t patches, std::size_t chains, std::size_t links) {
+    arrays_.Resize(patches, chains, links);
+  }
 
   // Call before a quarter of the table more is filled, and with what was then added.
   void MakeRoomForCells() {
@@ -34,8 +36,9 @@ class CacheStore {
 
   void Invalidate(const BoxSet& changed, const Changes& changes, const Surface* surfaces) {
     if (!changed.empty()) Rehash(cells_.size(), changed);
-    device_.ForEach(patch_count(), MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering,
-                                                  changes.has_transmission, ResetCounters()});
+    device_.ForEach(patch_count(),
+                    MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering,
+                                   changes.has_transmission, ResetCounters()});
     dead_chains_ += ReadCounters().dead_chains;
     if (3 * dead_patches_ > patch_count() || 2 * dead_chains_ > chain_count()) Compact();
   }
@@ -46,9 +49,15 @@ class CacheStore {
   }
   PatchCounters ReadCounters() { return counters_.Read()[0]; }
 
-  [[nodiscard]] std::uint32_t patch_count() const { return static_cast<std::uint32_t>(arrays_.patches.size()); }
-  [[nodiscard]] std::uint32_t chain_count() const { return static_cast<std::uint32_t>(arrays_.chains.size()); }
-  [[nodiscard]] std::uint32_t link_count() const { return static_cast<std::uint32_t>(arrays_.links.size()); }
+  [[nodiscard]] std::uint32_t patch_count() const {
+    return static_cast<std::uint32_t>(arrays_.patches.size());
+  }
+  [[nodiscard]] std::uint32_t chain_count() const {
+    return static_cast<std::uint32_t>(arrays_.chains.size());
+  }
+  [[nodiscard]] std::uint32_t link_count() const {
+    return static_cast<std::uint32_t>(arrays_.links.size());
+  }
   [[nodiscard]] PatchMap Map() const { return MapOf(arrays_); }
   [[nodiscard]] LinkGraph Graph() const { return arrays_.Graph(); }
 
@@ -72,7 +81,8 @@ class CacheStore {
     }
 
     [[nodiscard]] LinkGraph Graph() const {
-      return {ranges.data(), chains.data(), links.data(), passages.data(), chain_ends.data(), link_ends.data()};
+      return {ranges.data(),   chains.data(),     links.data(),
+              passages.data(), chain_ends.data(), link_ends.data()};
     }
 
     Device* device;
@@ -88,8 +98,12 @@ class CacheStore {
   };
 
   [[nodiscard]] PatchMap MapOf(const Arrays& arrays) const {
-    return {cells_.data(), static_cast<std::uint32_t>(cells_.size() - 1), finest_m_,
-            arrays.patches.data(), arrays.records.data(), arrays.origins.data()};
+    return {cells_.data(),
+            static_cast<std::uint32_t>(cells_.size() - 1),
+            finest_m_,
+            arrays.patches.data(),
+            arrays.records.data(),
+            arrays.origins.data()};
   }
 
   void Rehash(std::size_t slots, const BoxSet& changed) {
@@ -105,7 +119,8 @@ class CacheStore {
   void Compact() {
     const std::uint32_t count = patch_count();
     Array<std::uint32_t> patches(device_), chains(device_), links(device_);
-    const Allotments places = {patches.Reset(count + 1), chains.Reset(count + 1), links.Reset(count + 1)};
+    const Allotments places = {patches.Reset(count + 1), chains.Reset(count + 1),
+                               links.Reset(count + 1)};
     device_.ForEach(count, CountLiveStage{Map(), Graph(), places});
     Arrays live(device_);
     const std::uint32_t live_patches = device_.Scan(places.patches, count);

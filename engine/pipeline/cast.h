@@ -21,21 +21,24 @@ class Cast {
   template <typename Tracer>
   void Take(const Frame& frame, const Tracer& tracer) {
     const std::uint32_t old_source_count = sources.size();
-    const bool has_same_pairs = IsInPlace(frame.listeners, listeners.size()) && IsInPlace(frame.sources, sources.size());
+    const bool has_same_pairs =
+        IsInPlace(frame.listeners, listeners.size()) && IsInPlace(frame.sources, sources.size());
     air_.Write({&frame.air, 1});
     haze_ = {WriteBoxes(frame.region_boxes, region_boxes_), regions_.Write(frame.regions)};
     crowd_ = {WriteBoxes(frame.body_boxes, body_boxes_), bodies_.Write(frame.bodies)};
     events_ = WriteBoxes(MergeBoxes(frame.events), event_boxes_);
     const Bands* beam_rows = beam_rows_.Write(frame.beam_rows);
 
-    const auto settle = [&](std::vector<Endpoint> endpoints, Array<Endpoint>& array, bool is_listener) {
+    const auto settle = [&](std::vector<Endpoint> endpoints, Array<Endpoint>& array,
+                            bool is_listener) {
       for (Endpoint& endpoint : endpoints) {
         Beam& beam = endpoint.beam;
         if (beam.rows != nullptr) beam.rows = beam_rows + (beam.rows - frame.beam_rows.data());
         endpoint.is_needed = is_listener && endpoint.calm_updates < kMemoryUpdates;  // For its Sky.
       }
       array.Swap(old_endpoints_);
-      device_.ForEach(endpoints.size(), SettleStage<Tracer>{tracer, array.Write(endpoints), old_endpoints_.data()});
+      device_.ForEach(endpoints.size(),
+                      SettleStage<Tracer>{tracer, array.Write(endpoints), old_endpoints_.data()});
     };
     settle(frame.listeners, listeners.endpoints, true);
     settle(frame.sources, sources.endpoints, false);
@@ -44,13 +47,23 @@ class Cast {
     if (!has_same_pairs) {
       spare_histories_.Reset(pair_count);
       spare_histories_.Swap(histories_);
-      device_.ForEachInTeams(pair_count, Worker{}, MoveHistoryStage{Pairs(0, nullptr), spare_histories_.data(), old_source_count});
+      device_.ForEachInTeams(
+          pair_count, Worker{},
+          MoveHistoryStage{Pairs(0, nullptr), spare_histories_.data(), old_source_count});
     }
-    device_.ForEach(pair_count, PlanStage{Pairs(0, nullptr), listeners.endpoints.data(), sources.endpoints.data(), plans_.Reset(pair_count)});
+    device_.ForEach(pair_count, PlanStage{Pairs(0, nullptr), listeners.endpoints.data(),
+                                          sources.endpoints.data(), plans_.Reset(pair_count)});
   }
 
   [[nodiscard]] PairBatch Pairs(std::uint32_t first_listener, Sample* samples) const {
-    return {listeners.endpoints.data(), sources.endpoints.data(), first_listener, sources.size(), histories_.data(), samples, haze_, crowd_};
+    return {listeners.endpoints.data(),
+            sources.endpoints.data(),
+            first_listener,
+            sources.size(),
+            histories_.data(),
+            samples,
+            haze_,
+            crowd_};
   }
   [[nodiscard]] std::span<const Plan> ReadPlans() { return plans_.Read(); }
   [[nodiscard]] const Medium* air() const { return air_.data(); }

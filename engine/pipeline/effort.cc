@@ -13,7 +13,8 @@ bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
 }  // namespace
 
-Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners, std::size_t sources) {
+Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
+                 std::size_t sources) {
   if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
             .source_rays = 1024,
@@ -49,8 +50,11 @@ CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {
 }
 
 bool IsAlike(const CacheEffort& a, const CacheEffort& b) {
-  const auto is_within = [](float x, float y, float factor) { return x < factor * y && y < factor * x; };
-  return is_within(a.finest_cell_m, b.finest_cell_m, 1.5f) && is_within(a.chains_per_cell, b.chains_per_cell, 3);
+  const auto is_within = [](float x, float y, float factor) {
+    return x < factor * y && y < factor * x;
+  };
+  return is_within(a.finest_cell_m, b.finest_cell_m, 1.5f) &&
+         is_within(a.chains_per_cell, b.chains_per_cell, 3);
 }
 
 std::vector<std::uint32_t> RouletteSlots(const Effort& effort) {
@@ -70,10 +74,12 @@ std::vector<std::uint32_t> RouletteSlots(const Effort& effort) {
   return first_slots;
 }
 
-std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots, const std::uint32_t* on_device) {
+std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots,
+                                const std::uint32_t* on_device) {
   std::vector<Roulette> roulettes;
   for (std::uint32_t first = 0, base = 0; first < slots.size(); first += Roulette::kMaxSteps + 2) {
-    roulettes.push_back({on_device + first, slots[first + 1], slots[first + Roulette::kMaxSteps], base});
+    roulettes.push_back(
+        {on_device + first, slots[first + 1], slots[first + Roulette::kMaxSteps], base});
     base += roulettes.back().slots;
   }
   return roulettes;

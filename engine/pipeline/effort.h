@@ -48,6 +48,7 @@ bool IsAlike(const CacheEffort& a, const CacheEffort& b);
 // Roulette::first_slots for the listener's own walkers and for each crossing, end to end.
 std::vector<std::uint32_t> RouletteSlots(const Effort& effort);
 // `on_device` is a copy of `slots`.
-std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots, const std::uint32_t* on_device);
+std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots,
+                                const std::uint32_t* on_device);
 
 }  // namespace earshot

@@ -40,11 +40,13 @@ void FillPackets(const Frame& frame, const BatchResults& results,
   });
 }
 
-void FillOpenAir(const Frame& frame, std::span<const Endpoint> listeners, std::span<Packet> packets) {
+void FillOpenAir(const Frame& frame, std::span<const Endpoint> listeners,
+                 std::span<Packet> packets) {
   for (std::size_t i = 0; i < packets.size(); ++i) {
     const auto [toward, energy, openness] = listeners[i].sky;
     // A direction fades out with the sound, from 40 dB under that of open ground.
-    packets[i].open_air = {openness, ToDirection(frame.to_game * toward * (1 / Max(Max(energy, Length(toward)), 1e-3f)))};
+    packets[i].open_air = {openness, ToDirection(frame.to_game * toward *
+                                                 (1 / Max(Max(energy, Length(toward)), 1e-3f)))};
   }
 }
 

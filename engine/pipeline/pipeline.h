@@ -70,6 +70,7 @@ struct BatchResults {
 void FillPackets(const Frame& frame, const BatchResults& results,
                  std::span<const Packet> last_packets, std::span<Packet> packets);
 
-void FillOpenAir(const Frame& frame, std::span<const Endpoint> listeners, std::span<Packet> packets);
+void FillOpenAir(const Frame& frame, std::span<const Endpoint> listeners,
+                 std::span<Packet> packets);
 
 }  // namespace earshot

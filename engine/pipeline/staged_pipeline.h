@@ -29,7 +29,9 @@ class StagedPipeline final : public Pipeline {
  public:
   template <typename... DeviceArguments>
   explicit StagedPipeline(const WorldOptions& options, DeviceArguments... arguments)
-      : settings_(options.trace), device_(arguments...), router_(device_, options.spreads_fills),
+      : settings_(options.trace),
+        device_(arguments...),
+        router_(device_, options.spreads_fills),
         cache_(device_, options.trace.seed, options.spreads_fills) {}
 
   bool SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes) override {
@@ -44,7 +46,8 @@ class StagedPipeline final : public Pipeline {
     return cache_.SetLayout(CacheEffortFor(settings_.quality, *layout), changes, surfaces_.data());
   }
 
-  UpdateStats Update(const Frame& frame, std::span<const Packet> last_packets, std::span<Packet> packets) override {
+  UpdateStats Update(const Frame& frame, std::span<const Packet> last_packets,
+                     std::span<Packet> packets) override {
     device_.BeginStage("poses");
     cast_.Take(frame, scene_.tracer());
     ChooseEffort();
@@ -53,7 +56,8 @@ class StagedPipeline final : public Pipeline {
     const auto is_needed = [](const Endpoint& listener) { return listener.is_needed != 0; };
 
     UpdateStats stats;
-    stats.traced_pairs = std::count_if(plans.begin(), plans.end(), [](Plan plan) { return IsTraced(plan); });
+    stats.traced_pairs =
+        std::count_if(plans.begin(), plans.end(), [](Plan plan) { return IsTraced(plan); });
     has_all_rays_ = std::all_of(listeners.begin(), listeners.end(), is_needed);
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
       TraceEndpoints();
@@ -61,13 +65,16 @@ class StagedPipeline final : public Pipeline {
     }
     if (stats.traced_pairs > 0) {
       device_.BeginStage("routes");
-      stats.is_filling |= router_.Prepare(scene_.tracer(), listeners_.endpoints.data(), listeners_.size(), sources_.endpoints.data(), sources_.size());
+      stats.is_filling |=
+          router_.Prepare(scene_.tracer(), listeners_.endpoints.data(), listeners_.size(),
+                          sources_.endpoints.data(), sources_.size());
     }
 
     const std::uint32_t per_batch = device_.ListenersPerBatch(BytesPerListener());
     for (std::uint32_t first = 0; first < listeners_.size(); first += per_batch) {
       const auto batch = listeners.subspan(first, Min(listeners_.size() - first, per_batch));
-      BatchResults results = {first, static_cast<std::uint32_t>(batch.size()), plans.subspan(std::size_t{first} * sources_.size())};
+      BatchResults results = {first, static_cast<std::uint32_t>(batch.size()),
+                              plans.subspan(std::size_t{first} * sources_.size())};
       if (std::any_of(batch.begin(), batch.end(), is_needed)) TraceBatch(frame, results);
       device_.BeginStage("packets");
       FillPackets(frame, results, last_packets, packets);
@@ -87,7 +94,8 @@ class StagedPipeline final : public Pipeline {
     const PairBatch pairs = FindStraightPaths(listener, 1, true);
     FindImageSources(pairs, sources_.size());
     Array<RoomMetrics> metrics(device_);
-    device_.ForEach(sources_.size(), MeasureStage{pairs, cast_.air(), metrics.Reset(sources_.size(), 0)});
+    device_.ForEach(sources_.size(),
+                    MeasureStage{pairs, cast_.air(), metrics.Reset(sources_.size(), 0)});
     const std::span<const RoomMetrics> values = metrics.Read();
     device_.TakeTimes();
     return {values.begin(), values.end()};
@@ -100,13 +108,16 @@ class StagedPipeline final : public Pipeline {
   using Array = Buffer<T, Device>;
 
   [[nodiscard]] bool UsesCache() const { return settings_.quality != Quality::kReference; }
-  [[nodiscard]] std::uint32_t SlotsPerListener() const { return roulettes_.back().base + roulettes_.back().slots; }
+  [[nodiscard]] std::uint32_t SlotsPerListener() const {
+    return roulettes_.back().base + roulettes_.back().slots;
+  }
   [[nodiscard]] std::uint32_t DepositsBehind() const {
     return effort_.crossings > 0 ? effort_.source_rays / Emission::kChainsPerPassage : 0;
   }
 
   void ChooseEffort() {
-    const Effort old = std::exchange(effort_, EffortFor(settings_.quality, *layout_, listeners_.size(), sources_.size()));
+    const Effort old = std::exchange(
+        effort_, EffortFor(settings_.quality, *layout_, listeners_.size(), sources_.size()));
     listeners_.rays_each = effort_.listener_rays;
     sources_.rays_each = effort_.source_rays;
     if (effort_.walkers == old.walkers && effort_.crossings == old.crossings) return;
@@ -115,7 +126,8 @@ class StagedPipeline final : public Pipeline {
   }
 
   void TraceChains(EndpointChains<Device>& endpoints) {
-    chain_tracer_.Trace(scene_.tracer(), surfaces_.data(), endpoints.Traced().rays, endpoints.chain_count(), endpoints.chains);
+    chain_tracer_.Trace(scene_.tracer(), surfaces_.data(), endpoints.Traced().rays,
+                        endpoints.chain_count(), endpoints.chains);
   }
 
   void TraceEndpoints() {
@@ -124,7 +136,8 @@ class StagedPipeline final : public Pipeline {
     TraceChains(sources_);
     if (UsesCache()) {
       ChainSet<Device>* const chains[] = {&listeners_.chains, &sources_.chains};
-      cache_.Prepare(scene_.tracer(), chain_tracer_, surfaces_.data(), chains, listeners_.endpoints.data(), listeners_.size());
+      cache_.Prepare(scene_.tracer(), chain_tracer_, surfaces_.data(), chains,
+                     listeners_.endpoints.data(), listeners_.size());
       if (layout_->transmits) cache_.FindPassages(scene_.tracer(), surfaces_.data());
       device_.BeginStage("changes");
       if (!cast_.events().empty()) cache_.Stir(cast_.events());
@@ -132,14 +145,16 @@ class StagedPipeline final : public Pipeline {
 
     device_.BeginStage("prepare");
     legs_.Prepare(listeners_, UsesCache(), surfaces_.data(), cast_.haze());
-    device_.ForEach(sources_.size(), SizeDetectorStage{sources_.Traced(), detectors_.Reset(sources_.size())});
+    device_.ForEach(sources_.size(),
+                    SizeDetectorStage{sources_.Traced(), detectors_.Reset(sources_.size())});
     if (!UsesCache()) return;
     const std::size_t hits = sources_.chains.hits.size();
     const std::size_t behind = std::size_t{DepositsBehind()} * sources_.size();
     std::uint32_t* patches = sources_.chains.patches.Resize(hits + behind);
     const Emission emission = {sources_.Traced(), surfaces_.data(), cast_.haze(), cache_.Map()};
     device_.ForEach(sources_.chain_count(), DepositStage{emission, deposits_.Reset(hits + behind)});
-    device_.ForEach(behind, DepositBehindStage{emission, cache_.Graph().passages, deposits_.data() + hits, patches + hits});
+    device_.ForEach(behind, DepositBehindStage{emission, cache_.Graph().passages,
+                                               deposits_.data() + hits, patches + hits});
   }
 
   void TraceBatch(const Frame& frame, BatchResults& results) {
@@ -148,14 +163,17 @@ class StagedPipeline final : public Pipeline {
     const PairBatch pairs = FindStraightPaths(results.first_listener, count, false);
     device_.BeginStage("routes");
     if (pair_count > 0) router_.Route(scene_.tracer(), pairs, count, surfaces_.data());
-    if (frame.events.empty()) device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), effort_.drift_per_m2});
+    if (frame.events.empty())
+      device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), effort_.drift_per_m2});
     FindImageSources(pairs, pair_count);
     device_.BeginStage("detect");
-    device_.ForEach(pair_count, DetectStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), detectors_.data()});
+    device_.ForEach(pair_count,
+                    DetectStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), detectors_.data()});
 
     const std::size_t slots = std::size_t{count} * SlotsPerListener();
     device_.BeginStage("walk");
-    const VisitLog log = {visits_.Reset(UsesCache() ? slots : 0), slot_keys_.Reset(slots, 0xff), SlotsPerListener()};
+    const VisitLog log = {visits_.Reset(UsesCache() ? slots : 0), slot_keys_.Reset(slots, 0xff),
+                          SlotsPerListener()};
     escapes_.Reset(std::size_t{count} * effort_.walkers, 0);
     if (UsesCache()) {
       WalkDiffusePaths(pairs, count, log);
@@ -163,8 +181,12 @@ class StagedPipeline final : public Pipeline {
       TraceDiffusePaths(pairs, count, log);
     }
     device_.BeginStage("steady");
-    device_.ForEach(count, SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener, listeners_.Traced(), escapes_.data(), effort_.walkers,
-                                             cast_.events(), UsesCache() ? cache_.spoils_history() : !frame.events.empty(), cache_.Map().records, log});
+    device_.ForEach(
+        count,
+        SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener, listeners_.Traced(),
+                          escapes_.data(), effort_.walkers, cast_.events(),
+                          UsesCache() ? cache_.spoils_history() : !frame.events.empty(),
+                          cache_.Map().records, log});
     device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share});
     device_.ForEachInTeams(pair_count, Worker{}, BlendStage{pairs});
     Extract(pairs, frame, results);
@@ -175,52 +197,67 @@ class StagedPipeline final : public Pipeline {
     device_.BeginStage("direct");
     const std::size_t pair_count = std::size_t{count} * sources_.size();
     const PairBatch pairs = cast_.Pairs(first, samples_.Reset(pair_count, 0));
-    device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs, surfaces_.data(), layout_->transmits, wakes_all});
+    device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs, surfaces_.data(),
+                                                    layout_->transmits, wakes_all});
     return pairs;
   }
 
   void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
     device_.BeginStage("image_sources");
-    device_.ForEach(pair_count, ImageSourceStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), surfaces_.data()});
+    device_.ForEach(pair_count, ImageSourceStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(),
+                                                         surfaces_.data()});
   }
 
   template <typename Start>
-  void Walk(const Start& start, const Roulette& roulette, const PairBatch& pairs, std::uint32_t count, const VisitLog& log) {
+  void Walk(const Start& start, const Roulette& roulette, const PairBatch& pairs,
+            std::uint32_t count, const VisitLog& log) {
     static_assert(kFewestWalkers % Device::kWalkersPerItem == 0);
-    device_.ForEach(count * roulette.walkers / Device::kWalkersPerItem,
-                    WalkStage<Device::kWalkersPerItem, Start>{start, pairs.listeners, pairs.first_listener, cache_.Graph(), cache_.Map().patches,
-                                                              surfaces_.data(), cast_.haze(), roulette, log, escapes_.data()});
+    device_.ForEach(
+        count * roulette.walkers / Device::kWalkersPerItem,
+        WalkStage<Device::kWalkersPerItem, Start>{
+            start, pairs.listeners, pairs.first_listener, cache_.Graph(), cache_.Map().patches,
+            surfaces_.data(), cast_.haze(), roulette, log, escapes_.data()});
   }
 
   void WalkDiffusePaths(const PairBatch& pairs, std::uint32_t count, const VisitLog& log) {
     const std::size_t pair_count = std::size_t{count} * sources_.size();
     Walk(legs_.Starts(), roulettes_[0], pairs, count, log);
     for (std::size_t i = 1; i < roulettes_.size(); ++i) {
-      Walk(FromBehindWalls{log, roulettes_[i - 1], roulettes_[i].walkers, cache_.Map(), cache_.Graph()}, roulettes_[i], pairs, count, log);
+      Walk(FromBehindWalls{log, roulettes_[i - 1], roulettes_[i].walkers, cache_.Map(),
+                           cache_.Graph()},
+           roulettes_[i], pairs, count, log);
     }
     device_.BeginStage("single_scatter");
-    device_.ForEach(pair_count, SingleScatterStage<Tracer>{scene_.tracer(), pairs, listeners_.Traced(), sources_.Traced(), surfaces_.data(),
-                                                           effort_.scatter_candidates, effort_.scatter_tests});
+    device_.ForEach(pair_count,
+                    SingleScatterStage<Tracer>{scene_.tracer(), pairs, listeners_.Traced(),
+                                               sources_.Traced(), surfaces_.data(),
+                                               effort_.scatter_candidates, effort_.scatter_tests});
     device_.BeginStage("sort");
     const std::uint32_t patch_count = cache_.patch_count();
-    device_.GroupBy(log.patches, count, log.slots, patch_count, visit_order_.Reset(slot_keys_.size()),
+    device_.GroupBy(log.patches, count, log.slots, patch_count,
+                    visit_order_.Reset(slot_keys_.size()),
                     visit_starts_.Reset(std::size_t{count} * (patch_count + 1)));
     device_.BeginStage("gather");
     device_.ForEachInTeams(pair_count, Worker{},
-        GatherStage{pairs, sources_.Traced(), deposits_.data(), static_cast<std::uint32_t>(sources_.chains.hits.size()), DepositsBehind(),
-                    log.visits, visit_order_.data(), visit_starts_.data(), patch_count, effort_.matches});
+                           GatherStage{pairs, sources_.Traced(), deposits_.data(),
+                                       static_cast<std::uint32_t>(sources_.chains.hits.size()),
+                                       DepositsBehind(), log.visits, visit_order_.data(),
+                                       visit_starts_.data(), patch_count, effort_.matches});
   }
 
   void TraceDiffusePaths(const PairBatch& pairs, std::uint32_t count, const VisitLog& log) {
     reference_steps_.Reset(slot_keys_.size());
     for (const Roulette& roulette : roulettes_) {
       device_.ForEach(count * roulette.walkers,
-                      TracePathsStage<Tracer>{scene_.tracer(), pairs.listeners + pairs.first_listener, surfaces_.data(), cast_.haze(), roulette,
-                                              roulette.base > 0, log.slots, reference_steps_.data(), log.patches, escapes_.data()});
+                      TracePathsStage<Tracer>{
+                          scene_.tracer(), pairs.listeners + pairs.first_listener, surfaces_.data(),
+                          cast_.haze(), roulette, roulette.base > 0, log.slots,
+                          reference_steps_.data(), log.patches, escapes_.data()});
     }
     device_.BeginStage("gather");
     device_.ForEach(count * sources_.size(),
-        ConnectPathsStage<Tracer>{scene_.tracer(), pairs, detectors_.data(), reference_steps_.data(), log.patches, log.slots});
+                    ConnectPathsStage<Tracer>{scene_.tracer(), pairs, detectors_.data(),
+                                              reference_steps_.data(), log.patches, log.slots});
   }
 
   void Extract(const PairBatch& pairs, const Frame& frame, BatchResults& results) {
@@ -228,12 +265,15 @@ class StagedPipeline final : public Pipeline {
     const int stride = ExtractStage::Room(settings_.max_taps);
     device_.BeginStage("extract");
     device_.ForEach(pair_count,
-        ExtractStage{pairs, cast_.air(), frame.to_game, settings_.max_taps, results_.Reset(pair_count),
-                     path_starts_.Reset(pair_count + 1), spaced_paths_.Reset(pair_count * stride)});
+                    ExtractStage{pairs, cast_.air(), frame.to_game, settings_.max_taps,
+                                 results_.Reset(pair_count), path_starts_.Reset(pair_count + 1),
+                                 spaced_paths_.Reset(pair_count * stride)});
     device_.BeginStage("packets");
     paths_.Reset(spaced_paths_.size());  // Growing later would make that update late.
     Path* packed = paths_.Reset(device_.Scan(path_starts_.data(), pair_count));
-    device_.ForEachInTeams(pair_count, Worker{}, PackPathsStage{spaced_paths_.data(), stride, path_starts_.data(), packed});
+    device_.ForEachInTeams(
+        pair_count, Worker{},
+        PackPathsStage{spaced_paths_.data(), stride, path_starts_.data(), packed});
     results.pairs = results_.Read();
     results.path_starts = path_starts_.Read();
     results.paths = paths_.Read();
@@ -241,8 +281,10 @@ class StagedPipeline final : public Pipeline {
 
   [[nodiscard]] std::size_t BytesPerListener() const {
     const std::size_t per_slot = UsesCache() ? 2 * sizeof(Visit) : sizeof(ReferenceStep);
-    const std::size_t per_pair = sizeof(Sample) + 2 * sizeof(Path) * ExtractStage::Room(settings_.max_taps);
-    return per_slot * SlotsPerListener() + per_pair * sources_.size() + sizeof(std::uint32_t) * cache_.patch_count();
+    const std::size_t per_pair =
+        sizeof(Sample) + 2 * sizeof(Path) * ExtractStage::Room(settings_.max_taps);
+    return per_slot * SlotsPerListener() + per_pair * sources_.size() +
+           sizeof(std::uint32_t) * cache_.patch_count();
   }
 
   const TraceSettings settings_;

@@ -22,7 +22,9 @@ template <typename Device>
 class VisibilityCache {
  public:
   VisibilityCache(Device& device, std::uint64_t seed, bool spreads_fills)
-      : device_(device), seed_(seed), work_per_update_(spreads_fills ? Device::kRaysPerFill : kInfinity) {}
+      : device_(device),
+        seed_(seed),
+        work_per_update_(spreads_fills ? Device::kRaysPerFill : kInfinity) {}
 
   // True if the cache has been emptied.
   bool SetLayout(const CacheEffort& effort, const Changes& changes, const Surface* surfaces) {
@@ -41,7 +43,8 @@ class VisibilityCache {
   // Sets the patches of the endpoints' chains, and fills in all that the listeners' sound reaches.
   template <typename Tracer>
   void Prepare(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
-               std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners, std::uint32_t listener_count) {
+               std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners,
+               std::uint32_t listener_count) {
     work_ = work_per_update_;
     is_filling_ = false;
     was_coarse_ = std::exchange(is_coarse_, false);
@@ -59,22 +62,28 @@ class VisibilityCache {
   template <typename Tracer>
   void FindPassages(const Tracer& tracer, const Surface* surfaces) {
     for (float work = Max(work_, work_per_update_ / 4);;) {
-      device_.ForEach(patch_count(), CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
+      device_.ForEach(patch_count(),
+                      CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
       const std::uint32_t due = store_.ReadCounters().waiting;
       const float needed = kRaysPerPassages * static_cast<float>(due);
       is_coarse_ |= work <= 0 && due > patch_count() / 2;
       is_filling_ |= needed > 0 && work <= 0;
       if (needed == 0 || work <= 0) return;
-      device_.ForEach(patch_count(), FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_, Graph().passages});
+      device_.ForEach(patch_count(),
+                      FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_,
+                                                Graph().passages});
       work -= needed;
     }
   }
 
-  void Stir(const BoxSet& events) { device_.ForEach(patch_count(), StirStage{Map(), Graph(), events}); }
+  void Stir(const BoxSet& events) {
+    device_.ForEach(patch_count(), StirStage{Map(), Graph(), events});
+  }
 
   // Whether the last update left work undone.
   [[nodiscard]] bool is_filling() const { return is_filling_; }
-  // Whether so much was undone, in this update or the one before, that its sample is not to be kept.
+  // Whether so much was undone, in this update or the one before, that its sample is not to be
+  // kept.
   [[nodiscard]] bool spoils_history() const { return is_coarse_ || was_coarse_; }
   [[nodiscard]] std::uint32_t patch_count() const { return store_.patch_count(); }
   [[nodiscard]] PatchMap Map() const { return store_.Map(); }
@@ -85,12 +94,17 @@ class VisibilityCache {
   static constexpr float kRaysPerSurvey = 100;
   static constexpr float kRaysPerPassages = 3 * kOriginsPerPatch;
 
-  // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at most.
+  // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at
+  // most.
   template <typename Tracer>
   void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work) {
     const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
-    FindPatchesStage<Tracer> stage = {.tracer = tracer, .hits = chains.hits.data(), .stride = work == kInfinity ? 1u : 0u, .max_requests = room,
-                                      .requests = requests_.Reset(room), .found = chains.patches.Reset(chains.hits.size())};
+    FindPatchesStage<Tracer> stage = {.tracer = tracer,
+                                      .hits = chains.hits.data(),
+                                      .stride = work == kInfinity ? 1u : 0u,
+                                      .max_requests = room,
+                                      .requests = requests_.Reset(room),
+                                      .found = chains.patches.Reset(chains.hits.size())};
     for (const float work_before = work_;; stage.is_retry = true) {
       store_.MakeRoomForCells();
       stage.map = Map();
@@ -102,8 +116,10 @@ class VisibilityCache {
       const std::uint32_t requests = Min(asked.requests, room);
       const std::uint32_t old_count = patch_count();
       stage.counters = store_.ResetCounters();
-      store_.Resize(old_count + requests * kMaxPatchesPerCell, store_.chain_count(), store_.link_count());
-      device_.ForEach(requests, SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), stage.counters});
+      store_.Resize(old_count + requests * kMaxPatchesPerCell, store_.chain_count(),
+                    store_.link_count());
+      device_.ForEach(requests,
+                      SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), stage.counters});
       const PatchCounters made = store_.ReadCounters();
       store_.Resize(made.patches, store_.chain_count(), store_.link_count());
       store_.CountCells(made.surveys);
@@ -113,7 +129,8 @@ class VisibilityCache {
       work_ -= std::ceil(static_cast<float>(asked.waiting) / 16);
       const float surveys_left = (work - (work_before - work_)) / kRaysPerSurvey;
       stage.gives_up = surveys_left < 1;
-      stage.stride = static_cast<std::uint32_t>(std::ceil(static_cast<float>(asked.waiting) / Clamp(surveys_left, 1.0f, room / 2.0f)));
+      stage.stride = static_cast<std::uint32_t>(
+          std::ceil(static_cast<float>(asked.waiting) / Clamp(surveys_left, 1.0f, room / 2.0f)));
       is_filling_ |= stage.gives_up;
       is_coarse_ |= stage.gives_up && 32 * std::size_t{asked.waiting} > chains.hits.size();
     }
@@ -124,8 +141,9 @@ class VisibilityCache {
   bool Fill(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
             const Endpoint* listeners, std::uint32_t listener_count) {
     while (true) {
-      device_.ForEach(patch_count(), AllotChainsStage{Map(), listeners, listener_count, effort_.chains_per_cell,
-                                       store_.chain_count(), store_.ResetCounters(), Graph().ranges});
+      device_.ForEach(patch_count(), AllotChainsStage{Map(), listeners, listener_count,
+                                                      effort_.chains_per_cell, store_.chain_count(),
+                                                      store_.ResetCounters(), Graph().ranges});
       const PatchCounters allotted = store_.ReadCounters();
       store_.Resize(patch_count(), store_.chain_count() + allotted.requests, store_.link_count());
       if (allotted.waiting == 0) return true;
@@ -136,19 +154,27 @@ class VisibilityCache {
       }
 
       const float share = 0.6f * work_ / (rays_per_chain_ * static_cast<float>(allotted.waiting));
-      device_.ForEach(patch_count(), ListStaleStage{Map(), Graph(), share, ++round_, store_.ResetCounters(), listed_.Reset(allotted.waiting)});
+      device_.ForEach(patch_count(),
+                      ListStaleStage{Map(), Graph(), share, ++round_, store_.ResetCounters(),
+                                     listed_.Reset(allotted.waiting)});
       const std::uint32_t count = store_.ReadCounters().requests;
       const float work_before = work_;
       for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
-        TraceListed(tracer, chain_tracer, surfaces, done, Min(count - done, Device::kChainsPerBatch));
-        if (store_.chain_count() + store_.link_count() > effort_.max_links || patch_count() > effort_.max_patches) return false;
+        TraceListed(tracer, chain_tracer, surfaces, done,
+                    Min(count - done, Device::kChainsPerBatch));
+        if (store_.chain_count() + store_.link_count() > effort_.max_links ||
+            patch_count() > effort_.max_patches)
+          return false;
       }
-      if (work_ < kInfinity && count > 0) rays_per_chain_ = Max((work_before - work_) / static_cast<float>(count), rays_per_chain_ / 2);
+      if (work_ < kInfinity && count > 0)
+        rays_per_chain_ =
+            Max((work_before - work_) / static_cast<float>(count), rays_per_chain_ / 2);
     }
   }
 
   template <typename Tracer>
-  void TraceListed(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces, std::uint32_t first, std::uint32_t count) {
+  void TraceListed(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
+                   std::uint32_t first, std::uint32_t count) {
     const auto rays = [&] {  // Finding patches moves the buffers.
       return PatchRays{Map(), Graph().ranges, listed_.data() + first};
     };
@@ -156,7 +182,8 @@ class VisibilityCache {
     FindPatches(tracer, traced_, kInfinity);
     const std::uint32_t link_base = store_.link_count();
     store_.Resize(patch_count(), store_.chain_count(), link_base + traced_.hits.size() - count);
-    device_.ForEach(count, StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(), traced_.patches.data(), link_base, Graph()});
+    device_.ForEach(count, StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(),
+                                           traced_.patches.data(), link_base, Graph()});
     work_ -= kRaysPerHit * static_cast<float>(traced_.hits.size());
   }
 
@@ -168,7 +195,7 @@ class VisibilityCache {
   CacheStore<Device> store_{device_};
   std::uint32_t round_ = 0;
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
-  float work_ = 0;             // Left in this update. Whole numbers, so sums are exact in any order.
+  float work_ = 0;  // Left in this update. Whole numbers, so sums are exact in any order.
   bool is_filling_ = false;
   bool is_coarse_ = false;
   bool was_coarse_ = false;

@@ -21,7 +21,9 @@ struct CountLiveStage {
     std::uint32_t links = 0;
     for (std::uint32_t ray = 0; ray < range.count; ++ray) {
       if (graph.chains[range.first + ray].IsStale()) continue;
-      graph.ForEachLink(map, patch, ray, [&](const Link& link, Vec3 /*from*/, Vec3 /*to*/) { links += link.is_last ? 0 : 1; });
+      graph.ForEachLink(map, patch, ray, [&](const Link& link, Vec3 /*from*/, Vec3 /*to*/) {
+        links += link.is_last ? 0 : 1;
+      });
     }
     counts.patches[patch] = map.records[patch].state == PatchState::kDead ? 0 : 1;
     counts.chains[patch] = range.count;
@@ -45,7 +47,8 @@ struct CopyLiveStage {
     }
     if (map.records[patch].passed > 0) {
       graph.passages[patch] = old_graph.passages[old];
-      for (Passage& passage : graph.passages[patch].of) passage.patch = places.patches[passage.patch];
+      for (Passage& passage : graph.passages[patch].of)
+        passage.patch = places.patches[passage.patch];
     }
 
     const ChainRange range = old_graph.ranges[old];

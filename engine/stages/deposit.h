@@ -37,7 +37,8 @@ struct Emission {
     if (!start.is_needed) return;
     RayEnergy energy;
     // A source of power 4 pi gives 1 at 1 m, and a diffuse surface's radiance is its exitance / pi.
-    energy.Attenuate(traced.rays.endpoints[chain / traced.rays.count].beam.Toward(start.direction) * (4 / static_cast<float>(traced.rays.count)));
+    energy.Attenuate(traced.rays.endpoints[chain / traced.rays.count].beam.Toward(start.direction) *
+                     (4 / static_cast<float>(traced.rays.count)));
     const std::uint32_t first = traced.starts[chain];
     Vec3 from = start.origin;
     float distance_m = 0;
@@ -52,7 +53,9 @@ struct Emission {
     }
   }
 
-  [[nodiscard]] EARSHOT_HOST_DEVICE Deposit Spread(const Bands& radiant, std::uint32_t patch, float distance_m, Way way, std::uint32_t ray) const {
+  [[nodiscard]] EARSHOT_HOST_DEVICE Deposit Spread(const Bands& radiant, std::uint32_t patch,
+                                                   float distance_m, Way way,
+                                                   std::uint32_t ray) const {
     const Bands radiance = radiant * (1 / map.patches[patch].area_m2);
     return {Pack(radiance), MeanOf(radiance), distance_m, way, GroupOf(ray)};
   }
@@ -69,9 +72,11 @@ struct DepositStage {
     const TracedRays& traced = emission.traced;
     emission.ForEachArrival(chain, [&](const Emission::Arrival& arrival) {
       const Surface& surface = emission.surfaces[traced.hits[arrival.hit].material];
-      const Bands scattered = arrival.bounces + 1 == kMaxChainHits ? surface.reflected : surface.Diffuse();
-      deposits[arrival.hit] = emission.Spread(arrival.radiant * scattered, traced.patches[arrival.hit], arrival.distance_m,
-                                              arrival.bounces == 0 ? Way::kStraight : Way::kByMirrors, chain % traced.rays.count);
+      const Bands scattered =
+          arrival.bounces + 1 == kMaxChainHits ? surface.reflected : surface.Diffuse();
+      deposits[arrival.hit] = emission.Spread(
+          arrival.radiant * scattered, traced.patches[arrival.hit], arrival.distance_m,
+          arrival.bounces == 0 ? Way::kStraight : Way::kByMirrors, chain % traced.rays.count);
     });
   }
 
@@ -88,9 +93,13 @@ struct DepositBehindStage {
     Random random(Combine(traced.rays.endpoints[item / per_source].seed, item % per_source));
     Draw<Emission::Arrival> draw;
     for (std::uint32_t i = 0; i < Emission::kChainsPerPassage; ++i) {
-      emission.ForEachArrival(item * Emission::kChainsPerPassage + i, [&](const Emission::Arrival& arrival) {
-        draw.Offer(arrival, MeanOf(arrival.radiant) * emission.map.records[traced.patches[arrival.hit]].passed, random);
-      });
+      emission.ForEachArrival(
+          item * Emission::kChainsPerPassage + i, [&](const Emission::Arrival& arrival) {
+            draw.Offer(
+                arrival,
+                MeanOf(arrival.radiant) * emission.map.records[traced.patches[arrival.hit]].passed,
+                random);
+          });
     }
     patches[item] = kNone;
     if (draw.empty()) return;
@@ -100,8 +109,10 @@ struct DepositBehindStage {
     const float passed = emission.map.records[near].passed;
     const Passage& passage = passages[near].Choose(passed * random.Uniform());
     patches[item] = passage.patch;
-    deposits[item] = emission.Spread(arrival.radiant * Unpack(passage.passed) * (draw.Weight() * passed / passage.mean), passage.patch,
-                                     arrival.distance_m + passage.depth_m, arrival.bounces == 0 ? Way::kStraightThroughWall : Way::kByMirrors, item % per_source);
+    deposits[item] = emission.Spread(
+        arrival.radiant * Unpack(passage.passed) * (draw.Weight() * passed / passage.mean),
+        passage.patch, arrival.distance_m + passage.depth_m,
+        arrival.bounces == 0 ? Way::kStraightThroughWall : Way::kByMirrors, item % per_source);
   }
 
   Emission emission;

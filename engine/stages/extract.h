@@ -36,8 +36,11 @@ struct Remainder {
     const Bands first_m = record.Metres(Lesser(total, sampled), -2, -12);
     const SlowSlope slow(heard, sampled, first_detour_m, first_m);
     const Bands single_m = Lesser(t30_m, first_m * 1.4f);
-    const Bands sent_m = UnlessEndless(heard, sampled, single_m + (first_m - single_m) * slow.presence * Within(t30_m / AtLeast(first_m, 1e-3f) - Splat(1.4f), 0, 1),
-                                       kMaxDecaySeconds * air.speed_m_per_s);
+    const Bands sent_m =
+        UnlessEndless(heard, sampled,
+                      single_m + (first_m - single_m) * slow.presence *
+                                     Within(t30_m / AtLeast(first_m, 1e-3f) - Splat(1.4f), 0, 1),
+                      kMaxDecaySeconds * air.speed_m_per_s);
     const Bands slow_energy = UnlessEndless(heard, sampled, Lesser(slow.energy, total * 0.5f), 0);
 
     // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival,
@@ -52,10 +55,14 @@ struct Remainder {
     const float per_m = 1 / air.speed_m_per_s;
     const Vec3 from =
         arrivals.toward * (1 / Max(Max(arrivals.energy, Length(arrivals.toward)), 1e-20f));
-    return {(sample.straight_m + onset_m) * per_m, ToValues(total),
+    return {(sample.straight_m + onset_m) * per_m,
+            ToValues(total),
             ToValues(Within(sent_m * per_m, kMinDecaySeconds, kMaxDecaySeconds)),
             ToDirection(to_game * from),
- ToValues(slow_energy), ToValues(WhereLess(Splat(0), slow_energy, Within(slow.metres * per_m, kMinDecaySeconds, kMaxDecaySeconds), Splat(0)))};
+            ToValues(slow_energy),
+            ToValues(WhereLess(Splat(0), slow_energy,
+                               Within(slow.metres * per_m, kMinDecaySeconds, kMaxDecaySeconds),
+                               Splat(0)))};
   }
 
   Bands energy = Splat(0);

@@ -31,7 +31,9 @@ struct GatherStage {
     const std::uint32_t own_end = sources.FirstHit(pairs.SourceOf(item) + 1);
     const std::uint32_t end = own_end + behind_count;
     const std::uint32_t behind = first_behind + pairs.SourceOf(item) * behind_count;
-    const auto deposit_at = [&](std::uint32_t i) { return i < own_end ? i : behind + (i - own_end); };
+    const auto deposit_at = [&](std::uint32_t i) {
+      return i < own_end ? i : behind + (i - own_end);
+    };
     const auto visits_of = [&](std::uint32_t deposit) {
       const std::uint32_t patch = Min(sources.patches[deposit_at(deposit)], patch_count);
       return std::pair(starts[patch], starts[Min(patch + 1, patch_count)] - starts[patch]);

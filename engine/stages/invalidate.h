@@ -22,7 +22,8 @@ struct RehashStage {
     bool is_dropped = is_touched && key.level() == 0;
     for (int level = key.level() + 1; level < kCellLevels && !changed.empty(); ++level) {
       const CellKey outer = key.Enclosing(level, map.finest_m);
-      is_dropped |= IsTouched(outer) && old_map.cells[old_map.SlotFor(outer.bits())].patch_count > 0;
+      is_dropped |=
+          IsTouched(outer) && old_map.cells[old_map.SlotFor(outer.bits())].patch_count > 0;
     }
     for (std::uint32_t i = 0; (is_touched || is_dropped) && i < cell.patch_count; ++i) {
       map.records[cell.first_patch + i] = {.state = PatchState::kDead};
@@ -39,7 +40,8 @@ struct RehashStage {
   // Hubs stand a little outside their cells.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(CellKey key) const {
     const Vec3 low = key.LowCorner(map.finest_m);
-    return changed.Overlaps(Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
+    return changed.Overlaps(
+        Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
   }
 
   PatchMap old_map;
@@ -69,19 +71,22 @@ struct MarkStaleStage {
     record.stale_chains += marked;
     if (marked > 0) AtomicAdd(counters->dead_chains, marked);
 
-    if (has_new_transmission && record.passages == PassageState::kKnown) record.passages = PassageState::kDue;
+    if (has_new_transmission && record.passages == PassageState::kKnown)
+      record.passages = PassageState::kDue;
     if (!PassagesHold(patch)) {
       record.passed = 0;
       if (record.passages == PassageState::kKnown) record.passages = PassageState::kDue;
     }
   }
 
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool Holds(std::uint32_t patch, std::uint32_t ray, float luck) const {
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool Holds(std::uint32_t patch, std::uint32_t ray,
+                                               float luck) const {
     Bands survival = Splat(1);
     std::uint32_t count = 0;
     bool holds = true;
     graph.ForEachLink(map, patch, ray, [&](const Link& link, Vec3 from, Vec3 to) {
-      holds &= !changed.IsCrossed(from, to) && (link.patch == Link::kNoPatch || !IsDead(link.patch));
+      holds &=
+          !changed.IsCrossed(from, to) && (link.patch == Link::kNoPatch || !IsDead(link.patch));
       if (!has_new_scattering) return;
       const bool must_end = link.material == kOpenAir || ++count == kMaxChainHits;
       survival = must_end ? Splat(0) : survival * surfaces[link.material].mirrored;
@@ -97,7 +102,8 @@ struct MarkStaleStage {
     }
     for (std::uint32_t i = 0; i < kOriginsPerPatch && holds; ++i) {
       const Origin& origin = map.origins[patch * kOriginsPerPatch + i];
-      holds = !changed.IsCrossed(origin.point, origin.point - origin.normal.Unpack() * kPassageMetres);
+      holds =
+          !changed.IsCrossed(origin.point, origin.point - origin.normal.Unpack() * kPassageMetres);
     }
     return holds;
   }
@@ -124,7 +130,9 @@ struct StirStage {
     for (std::uint32_t ray = 0; ray < range.count; ++ray) {
       bool is_stirred = graph.chains[range.first + ray].IsStale();
       if (!is_stirred) {
-        graph.ForEachLink(map, patch, ray, [&](const Link& /*link*/, Vec3 from, Vec3 to) { is_stirred |= events.IsCrossed(from, to); });
+        graph.ForEachLink(map, patch, ray, [&](const Link& /*link*/, Vec3 from, Vec3 to) {
+          is_stirred |= events.IsCrossed(from, to);
+        });
       }
       stirred += is_stirred ? 1.0f : 0.0f;
     }

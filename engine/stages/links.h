@@ -53,7 +53,9 @@ struct alignas(16) ChainRange {
   }
 
   // Steps of this length visit every ray once, in an order that is spread over the patch.
-  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t After(std::uint32_t ray) const { return (ray + 104'729) % count; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t After(std::uint32_t ray) const {
+    return (ray + 104'729) % count;
+  }
 
   std::uint32_t first;
   std::uint16_t count;
@@ -63,7 +65,8 @@ struct alignas(16) ChainRange {
 struct LinkGraph {
   // Calls `use` with each link of a chain that is not stale, and the link's two ends.
   template <typename Use>
-  EARSHOT_HOST_DEVICE void ForEachLink(const PatchMap& map, std::uint32_t patch, std::uint32_t ray, const Use& use) const {
+  EARSHOT_HOST_DEVICE void ForEachLink(const PatchMap& map, std::uint32_t patch, std::uint32_t ray,
+                                       const Use& use) const {
     const std::uint32_t index = ranges[patch].first + ray;
     Vec3 from = map.origins[patch * kOriginsPerPatch + ranges[patch].OriginOf(ray)].point;
     Vec3 to = chain_ends[index];
@@ -130,15 +133,18 @@ struct AllotChainsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = map.records[patch];
     for (std::uint32_t i = 0; i < listener_count && record.state == PatchState::kReached; ++i) {
-      if (Length(listeners[i].position - map.patches[patch].hub) <= kReachMetres) Allot(patch, record);
+      if (Length(listeners[i].position - map.patches[patch].hub) <= kReachMetres)
+        Allot(patch, record);
     }
     if (record.stale_chains > 0) AtomicAdd(counters->waiting, record.stale_chains);
   }
 
   EARSHOT_HOST_DEVICE void Allot(std::uint32_t patch, PatchRecord& record) const {
     const float cells = map.patches[patch].area_m2 / Square(map.finest_m);
-    const auto count = 4 * static_cast<std::uint32_t>(std::ceil(chains_per_cell / 4 * (cells < 1 ? cells : std::sqrt(cells))));
-    ChainRange range = {first_chain + AtomicAdd(counters->requests, count), static_cast<std::uint16_t>(count), {}};
+    const auto count = 4 * static_cast<std::uint32_t>(std::ceil(
+                               chains_per_cell / 4 * (cells < 1 ? cells : std::sqrt(cells))));
+    ChainRange range = {
+        first_chain + AtomicAdd(counters->requests, count), static_cast<std::uint16_t>(count), {}};
     for (std::uint32_t k = 0; k < kOriginsPerPatch; ++k) {
       for (int part = map.origins[patch * kOriginsPerPatch + k].part; part < kPartsPerPatch; ++part)
         ++range.first_origins[part + 1];
@@ -164,12 +170,15 @@ struct ListStaleStage {
     PatchRecord& record = map.records[patch];
     if (record.stale_chains == 0) return;
     const float wanted = Min(share, 1.0f) * static_cast<float>(record.stale_chains);
-    const std::uint32_t count = Min(static_cast<std::uint32_t>(wanted + Random(Combine(record.seed, round)).Uniform()), record.stale_chains);
+    const std::uint32_t count =
+        Min(static_cast<std::uint32_t>(wanted + Random(Combine(record.seed, round)).Uniform()),
+            record.stale_chains);
     const bool takes_all = count == record.stale_chains;
     record.stale_chains -= count;
     const ChainRange range = graph.ranges[patch];
     ListedChain* next = listed + AtomicAdd(counters->requests, count);
-    for (std::uint32_t ray = 0, taken = 0; taken < count; ray = takes_all ? ray + 1 : range.After(ray)) {
+    for (std::uint32_t ray = 0, taken = 0; taken < count;
+         ray = takes_all ? ray + 1 : range.After(ray)) {
       if (graph.chains[range.first + ray].IsStale()) next[taken++] = {patch, ray};
     }
   }
@@ -188,9 +197,11 @@ struct StoreLinksStage {
     const std::uint32_t chain = graph.ranges[rays.listed[item].patch].first + rays.listed[item].ray;
     const std::uint32_t first = starts[item];
     const std::uint32_t second_link = link_base + first - item;
-    graph.chains[chain] = StoreChain(hits, hit_patches, first, starts[item + 1], rays(item).luck, graph.links, second_link);
+    graph.chains[chain] = StoreChain(hits, hit_patches, first, starts[item + 1], rays(item).luck,
+                                     graph.links, second_link);
     graph.chain_ends[chain] = hits[first].point;
-    for (std::uint32_t i = first + 1; i < starts[item + 1]; ++i) graph.link_ends[second_link + (i - first - 1)] = hits[i].point;
+    for (std::uint32_t i = first + 1; i < starts[item + 1]; ++i)
+      graph.link_ends[second_link + (i - first - 1)] = hits[i].point;
   }
 
   PatchRays rays;

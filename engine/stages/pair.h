@@ -184,7 +184,9 @@ enum class Plan : std::uint8_t {
   kOutOfRange,
 };
 
-EARSHOT_HOST_DEVICE inline bool IsTraced(Plan plan) { return plan == Plan::kStart || plan == Plan::kTrace; }
+EARSHOT_HOST_DEVICE inline bool IsTraced(Plan plan) {
+  return plan == Plan::kStart || plan == Plan::kTrace;
+}
 
 // What a pair remembers between updates.
 struct History {

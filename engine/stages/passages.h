@@ -33,7 +33,8 @@ struct Passages {
 inline constexpr float kPassageMetres = 12;
 
 // Just off the last face of a wall that lies along that ray.
-EARSHOT_HOST_DEVICE inline SurfacePoint FarSide(const WallsAlong::Wall& wall, Vec3 origin, Vec3 direction) {
+EARSHOT_HOST_DEVICE inline SurfacePoint FarSide(const WallsAlong::Wall& wall, Vec3 origin,
+                                                Vec3 direction) {
   const Vec3 point = origin + direction * wall.last_face.distance_m;
   const float gap_m = SafeGap(point) / Max(-Dot(wall.last_face.normal, direction), 0.02f);
   return {point + direction * gap_m, -wall.last_face.normal};
@@ -53,7 +54,9 @@ struct FindPassagesStage {
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = map.records[patch];
-    if (record.passages == PassageState::kKnown || Random(Combine(record.seed, round)).Uniform() >= share) return;
+    if (record.passages == PassageState::kKnown ||
+        Random(Combine(record.seed, round)).Uniform() >= share)
+      return;
     Found found[kOriginsPerPatch];
     int count = 0;
     for (std::uint32_t i = 0; i < kOriginsPerPatch; ++i) {
@@ -67,7 +70,8 @@ struct FindPassagesStage {
         found[place].passed += more.passed;
       }
       // The far patch may have looked this way before there was anything here.
-      if (record.passages == PassageState::kNew) AtomicStore(map.records[more.patch].is_sought, true);
+      if (record.passages == PassageState::kNew)
+        AtomicStore(map.records[more.patch].is_sought, true);
     }
 
     // The weakest are dropped, and the others made up for them.
@@ -85,8 +89,10 @@ struct FindPassagesStage {
     passages[patch] = {};
     record.passed = 0;
     for (int i = 0; i < Min(count, Passages::kCount); ++i) {
-      const Bands passed = found[i].passed / AtLeast(kept, 1e-30f) * all * (1.0f / kOriginsPerPatch);
-      passages[patch].of[i] = {Pack(passed), MeanOf(passed), found[i].depth_m, found[i].patch, found[i].part};
+      const Bands passed =
+          found[i].passed / AtLeast(kept, 1e-30f) * all * (1.0f / kOriginsPerPatch);
+      passages[patch].of[i] = {Pack(passed), MeanOf(passed), found[i].depth_m, found[i].patch,
+                               found[i].part};
       record.passed += MeanOf(passed);
     }
     record.passages = PassageState::kKnown;
@@ -96,15 +102,18 @@ struct FindPassagesStage {
   [[nodiscard]] EARSHOT_HOST_DEVICE Found Behind(const Origin& origin) const {
     const Vec3 inward = -Normalized(origin.normal.Unpack());
     Found found = {Splat(1), 0, kNone, 0};
-    WallsAlong(tracer, surfaces, origin.point, inward, kPassageMetres, false).ForEach([&](const WallsAlong::Wall& wall) {
-      found.passed = found.passed * wall.passed;
-      if (MaxOf(found.passed) < 1e-12f) return false;
-      const std::uint32_t far = map.Find(tracer, FarSide(wall, origin.point, inward), found.part);
-      if (far >= PatchMap::kUnsurveyed || map.records[far].state != PatchState::kTraced) return true;
-      found.patch = far;
-      found.depth_m = wall.last_face.distance_m;
-      return false;
-    });
+    WallsAlong(tracer, surfaces, origin.point, inward, kPassageMetres, false)
+        .ForEach([&](const WallsAlong::Wall& wall) {
+          found.passed = found.passed * wall.passed;
+          if (MaxOf(found.passed) < 1e-12f) return false;
+          const std::uint32_t far =
+              map.Find(tracer, FarSide(wall, origin.point, inward), found.part);
+          if (far >= PatchMap::kUnsurveyed || map.records[far].state != PatchState::kTraced)
+            return true;
+          found.patch = far;
+          found.depth_m = wall.last_face.distance_m;
+          return false;
+        });
     return found;
   }
 
@@ -120,7 +129,8 @@ struct FindPassagesStage {
 struct CountDuePassagesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = records[patch];
-    if (record.is_sought && record.passage_round != round && record.passages == PassageState::kKnown) {
+    if (record.is_sought && record.passage_round != round &&
+        record.passages == PassageState::kKnown) {
       record.passages = PassageState::kDue;
     }
     record.is_sought = false;

@@ -82,7 +82,8 @@ class CellKey {
 
   [[nodiscard]] EARSHOT_HOST_DEVICE CellKey Enclosing(int outer_level, float finest_m) const {
     const Vec3 centre = LowCorner(finest_m) + Vec3{1, 1, 1} * (0.5f * Scale() * finest_m);
-    return {centre, OnAxis(face() / 2, face() % 2 == 1 ? 1.0f : -1.0f, 0, 0), outer_level, finest_m};
+    return {centre, OnAxis(face() / 2, face() % 2 == 1 ? 1.0f : -1.0f, 0, 0), outer_level,
+            finest_m};
   }
 
   // Parts are numbered to and fro, so that the next is always a neighbour.
@@ -147,7 +148,9 @@ struct PatchMap {
   // The patch of a point and its part, or kNone, or kUnsurveyed and then, if nobody has asked
   // for the cell yet, its key in `missing`.
   template <typename Tracer>
-  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Find(const Tracer& tracer, const SurfacePoint& at, std::uint8_t& part, std::uint64_t* missing = nullptr) const {
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Find(const Tracer& tracer, const SurfacePoint& at,
+                                                       std::uint8_t& part,
+                                                       std::uint64_t* missing = nullptr) const {
     for (int level = kCellLevels - 1; level >= 0; --level) {
       const CellKey key(at.point, at.normal, level, finest_m);
       Cell& cell = cells[SlotFor(key.bits())];
@@ -189,12 +192,15 @@ struct FindPatchesStage {
     if (is_retry && found[item] != PatchMap::kUnsurveyed) return;
     ChainHit& hit = hits[item];
     std::uint64_t missing = 0;
-    std::uint32_t patch = hit.material == kOpenAir ? kNone : map.Find(tracer, {hit.point, hit.normal}, hit.part, &missing);
+    std::uint32_t patch = hit.material == kOpenAir
+                              ? kNone
+                              : map.Find(tracer, {hit.point, hit.normal}, hit.part, &missing);
     if (patch == PatchMap::kUnsurveyed && gives_up) patch = kNone;
     found[item] = patch;
     if (patch == PatchMap::kUnsurveyed) {
       AtomicAdd(counters->waiting, 1);
-      if (missing != 0 && stride > 0 && !gives_up && Scramble(item + stride) % stride == 0) Request(missing);
+      if (missing != 0 && stride > 0 && !gives_up && Scramble(item + stride) % stride == 0)
+        Request(missing);
     } else if (patch != kNone && AtomicLoad(map.records[patch].state) == PatchState::kUnused) {
       AtomicStore(map.records[patch].state, PatchState::kReached);
     }
@@ -209,7 +215,7 @@ struct FindPatchesStage {
   PatchMap map;
   ChainHit* hits;
   bool is_retry;
-  bool gives_up;  // Such hits do without a patch.
+  bool gives_up;         // Such hits do without a patch.
   std::uint32_t stride;  // One hit in this many asks, or none if it is 0.
   std::uint32_t max_requests;
   std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.

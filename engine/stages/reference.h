@@ -40,7 +40,8 @@ struct TracePathsStage {
     const float crossing = crosses ? std::floor(4 / random.Uniform() - 4) : -1;
     Bands scale = Splat(1);
 
-    for (std::uint32_t step = 0; ray < roulette.Alive(step) && leg.start_m < kMaxPathMetres; ++step) {
+    for (std::uint32_t step = 0; ray < roulette.Alive(step) && leg.start_m < kMaxPathMetres;
+         ++step) {
       const Hit hit = tracer.Intersect(leg.origin, leg.direction, kMaxPathMetres);
       leg.length_m = hit.distance_m;
       const Bands before = energy.value() * scale * roulette.SolidAngle(step);
@@ -56,7 +57,11 @@ struct TracePathsStage {
       }
       if (static_cast<float>(step) >= crossing) {
         const std::uint32_t slot = base + roulette.first_slots[step];
-        steps[slot] = {leg, Pack(before), Pack(before * through_haze * scattered), end, bearing,
+        steps[slot] = {leg,
+                       Pack(before),
+                       Pack(before * through_haze * scattered),
+                       end,
+                       bearing,
                        !is_crossing && was_mirrored && (has_scattered || step >= kMaxChainHits)};
         taken[slot] = 0;
       }
@@ -81,11 +86,12 @@ struct TracePathsStage {
   EARSHOT_HOST_DEVICE Bands Cross(SurfacePoint& at) const {
     Bands passed = Splat(0);
     const SurfacePoint near = at;
-    WallsAlong(tracer, surfaces, near.point, -near.normal, kPassageMetres, false).ForEach([&](const WallsAlong::Wall& wall) {
-      passed = wall.passed;
-      at = FarSide(wall, near.point, -near.normal);
-      return false;
-    });
+    WallsAlong(tracer, surfaces, near.point, -near.normal, kPassageMetres, false)
+        .ForEach([&](const WallsAlong::Wall& wall) {
+          passed = wall.passed;
+          at = FarSide(wall, near.point, -near.normal);
+          return false;
+        });
     return passed;
   }
 
@@ -119,7 +125,8 @@ struct ConnectPathsStage {
       }
       const float irradiance = Irradiance(source - hit.point, hit.normal);
       if (irradiance == 0 || !Sees(tracer.Ignoring(emitter.owner), hit.point, source)) continue;
-      const Bands heard = Unpack(scattered) * emitter.beam.Toward(Normalized(hit.point - source)) * pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
+      const Bands heard = Unpack(scattered) * emitter.beam.Toward(Normalized(hit.point - source)) *
+                          pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
       collector.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
                     bearing, bearing.group());
     }

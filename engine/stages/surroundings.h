@@ -26,10 +26,14 @@ struct SurroundingsStage {
     }
 
     const bool restarts = listener.moved_m > kMaxStepMetres || listener.stir > 0.002f;
-    const float gain = restarts ? 1 : Max(1 / static_cast<float>(listener.calm_updates + 3), Min(listener.moved_m, 1.0f));
+    const float gain = restarts ? 1
+                                : Max(1 / static_cast<float>(listener.calm_updates + 3),
+                                      Min(listener.moved_m, 1.0f));
     const Sky past = listener.sky;
-    listener.sky = {past.toward * (1 - gain) + sky.toward * gain, past.energy * (1 - gain) + sky.energy * gain,
-                    past.openness * (1 - gain) + Min(sky.openness / static_cast<float>(ray_count), 1.0f) * gain};
+    listener.sky = {past.toward * (1 - gain) + sky.toward * gain,
+                    past.energy * (1 - gain) + sky.energy * gain,
+                    past.openness * (1 - gain) +
+                        Min(sky.openness / static_cast<float>(ray_count), 1.0f) * gain};
   }
 
   // As a share of the listener's rays, each counted as often as it meets an event.
@@ -37,11 +41,13 @@ struct SurroundingsStage {
     const std::uint32_t index = first_listener + item;
     float stirred = 0;
     for (std::uint32_t slot = item * log.slots; slot < (item + 1) * log.slots; ++slot) {
-      if (log.patches[slot] != kNone) stirred += log.visits[slot].mean * records[log.patches[slot]].stir / (4 * kPi);
+      if (log.patches[slot] != kNone)
+        stirred += log.visits[slot].mean * records[log.patches[slot]].stir / (4 * kPi);
     }
     Vec3 from = listeners[index].position;
     for (std::uint32_t i = traced.FirstHit(index); i < traced.FirstHit(index + 1); ++i) {
-      if (events.IsCrossed(from, traced.hits[i].point)) stirred += 1 / static_cast<float>(traced.rays.count);
+      if (events.IsCrossed(from, traced.hits[i].point))
+        stirred += 1 / static_cast<float>(traced.rays.count);
       from = traced.hits[i].is_last ? listeners[index].position : traced.hits[i].point;
     }
     return stirred;

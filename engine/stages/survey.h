@@ -103,8 +103,7 @@ struct SurveyStage {
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsInLargerPatch(const SurfacePoint& sample,
                                                          CellKey key) const {
     for (int level = key.level() + 1; level < kCellLevels; ++level) {
-      const Cell& cell =
-          map.cells[map.SlotFor(key.Enclosing(level, map.finest_m).bits())];
+      const Cell& cell = map.cells[map.SlotFor(key.Enclosing(level, map.finest_m).bits())];
       if (map.PatchIn(tracer, cell, sample.point) != kNone) return true;
     }
     return false;

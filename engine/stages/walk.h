@@ -62,7 +62,8 @@ struct Walker {
 struct FromListener {
   static constexpr bool kIsFirst = true;
 
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t listener, std::uint32_t /*in_batch*/, Walker& walker) const {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t listener, std::uint32_t /*in_batch*/,
+                                      Walker& walker) const {
     const std::uint32_t ray = listener * ray_count + walker.index % ray_count;
     walker.chain = &chains[ray];
     walker.scale = 1;
@@ -83,10 +84,12 @@ struct FromBehindWalls {
   static constexpr bool kIsFirst = false;
   static constexpr std::uint32_t kStride = 4;  // One visit in this many is looked at.
 
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t /*listener*/, std::uint32_t in_batch, Walker& walker) const {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t /*listener*/, std::uint32_t in_batch,
+                                      Walker& walker) const {
     const std::uint32_t first = in_batch * log.slots + earlier.base;
     Draw<std::uint32_t> draw;
-    for (std::uint32_t i = kStride * walker.index; i + kStride <= earlier.slots; i += kStride * walkers) {
+    for (std::uint32_t i = kStride * walker.index; i + kStride <= earlier.slots;
+         i += kStride * walkers) {
       const std::uint32_t slot = first + i + walker.random.Below(kStride);
       if (log.patches[slot] == kNone) continue;
       const float passed = map.records[log.patches[slot]].passed;
@@ -101,7 +104,8 @@ struct FromBehindWalls {
     const Bands weight = Unpack(visit.weight) * Unpack(passage.passed);
     if (!(MaxOf(weight) > 1e-25f)) return;
     walker.energy.Attenuate(weight * (1 / MaxOf(weight)));
-    walker.scale = MaxOf(weight) * (passed / passage.mean) * draw.Weight() * (static_cast<float>(kStride * walkers) / (4 * kPi));
+    walker.scale = MaxOf(weight) * (passed / passage.mean) * draw.Weight() *
+                   (static_cast<float>(kStride * walkers) / (4 * kPi));
     walker.chain = graph.chains + graph.ranges[passage.patch].Choose(passage.part, walker.random);
     walker.distance_m = visit.distance_m + passage.depth_m;
     walker.departed = passage.patch;
@@ -129,14 +133,17 @@ struct WalkStage {
     std::uint32_t count = 0;
     for (std::uint32_t i = 0; i < Count; ++i) {
       const std::uint32_t index = (item * Count + i) % roulette.walkers;
-      walkers[count] = {.random = Random(Combine(listener.seed, roulette.base + index)), .index = index, .near = listener.position};
+      walkers[count] = {.random = Random(Combine(listener.seed, roulette.base + index)),
+                        .index = index,
+                        .near = listener.position};
       start(first_listener + in_batch, in_batch, walkers[count]);
       count += walkers[count].chain != nullptr ? 1 : 0;
     }
 
     for (std::uint32_t step = 0; count > 0; ++step) {
       const std::uint32_t alive = roulette.Alive(step);
-      const Stride stride = {Start::kIsFirst && step == 0, in_batch * log.slots + roulette.base + roulette.first_slots[step],
+      const Stride stride = {Start::kIsFirst && step == 0,
+                             in_batch * log.slots + roulette.base + roulette.first_slots[step],
                              in_batch * roulette.walkers, roulette.SolidAngle(step)};
       for (std::uint32_t i = 0; i < Count && i < count;) {
         if (walkers[i].index < alive && Step(walkers[i], stride)) {
@@ -188,7 +195,8 @@ struct WalkStage {
         walker.near = patches[link.patch].hub;
       }
       const Bands weight = walker.energy.value() * scale;
-      log.visits[stride.first_slot + walker.index] = {Pack(weight), MeanOf(weight), walker.distance_m, walker.bearing, stride.is_first};
+      log.visits[stride.first_slot + walker.index] = {
+          Pack(weight), MeanOf(weight), walker.distance_m, walker.bearing, stride.is_first};
       log.patches[stride.first_slot + walker.index] = link.patch;
     }
     if (walker.energy.Bounce(surfaces[link.material], walker.luck) && !link.is_last) {

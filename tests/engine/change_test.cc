@@ -24,7 +24,8 @@ class ChangeTest : public TiltedTest {
     }();
     const double c = std::cos(angle), s = std::sin(angle);
     const Transform swing = {{{{c, 0, s}, {0, 1, 0}, {-s, 0, c}}}, {x, 0, 3.4}};
-    EXPECT_EQ(room.world().SetInstance(1, door, Compose(Lean(), Compose(swing, At({-5, 0, -3})))), absl::OkStatus());
+    EXPECT_EQ(room.world().SetInstance(1, door, Compose(Lean(), Compose(swing, At({-5, 0, -3})))),
+              absl::OkStatus());
   }
 
   // A hall of 30 x 12 x 20 m, and a dead room of 5 x 3 x 4 m behind a doorway of 2 m2 at x = 30.
@@ -42,7 +43,8 @@ class ChangeTest : public TiltedTest {
     AddWall(mesh, 35, 2, 35, 6, 0, 3);
     Paint(mesh, "room");
     Room room = Build(mesh, {});
-    EXPECT_EQ(room.world().SetMaterials({{{"hall", Uniform(0.05f, 1)}}, Uniform(0.4f, 1)}), absl::OkStatus());
+    EXPECT_EQ(room.world().SetMaterials({{{"hall", Uniform(0.05f, 1)}}, Uniform(0.4f, 1)}),
+              absl::OkStatus());
     return room;
   }
 
@@ -56,14 +58,17 @@ TEST_P(ChangeTest, AHallIsHeardThroughTheDoorOfADeadRoomUntilItShuts) {
   const Position listener = {33.5, 1.2, 4};
   const Heard from_hall = room.Settle({10, 2, 12}, listener);
   EXPECT_NEAR(from_hall.late.decay_s[k1kHz], kHallDecay, 0.15 * kHallDecay);
-  EXPECT_LT(DegreesBetween(from_hall.late.direction, Apply(Lean(), listener), Apply(Lean(), {30, 1, 4})), 20);
+  EXPECT_LT(
+      DegreesBetween(from_hall.late.direction, Apply(Lean(), listener), Apply(Lean(), {30, 1, 4})),
+      20);
   EXPECT_EQ(from_hall.late.slow_energy[k1kHz], 0);
 
   // Of the room's 35 m2 of absorption the doorway is 2, and of the hall's 125 too.
   const LateReverb own = room.Hear(0, 1).late;
   EXPECT_NEAR(own.decay_s[k1kHz], 0.25, 0.08);
   EXPECT_NEAR(own.slow_decay_s[k1kHz], kHallDecay, 0.3 * kHallDecay);
-  EXPECT_NEAR(Db(own.slow_energy[k1kHz]), Db(16 * std::numbers::pi / 35 * (2.0 / 35) * (2.0 / 125)), 3.5);
+  EXPECT_NEAR(Db(own.slow_energy[k1kHz]), Db(16 * std::numbers::pi / 35 * (2.0 / 35) * (2.0 / 125)),
+              3.5);
 
   HangDoor(room, 0, 30);
   room.Update(1);
@@ -100,11 +105,13 @@ TEST_P(ChangeTest, WhenAWallFallsTheRoomsAreOneAndAnotherWorldIsUnchanged) {
 
   ASSERT_EQ(room.world().RemoveInstance(1), absl::OkStatus());
   room.Update(1);
-  EXPECT_NEAR(Db(EnergyOf(room.Hear(), PathKind::kDirect)), -2 * Db(Distance(kRoomSource, kNextRoom)), 0.01);
+  EXPECT_NEAR(Db(EnergyOf(room.Hear(), PathKind::kDirect)),
+              -2 * Db(Distance(kRoomSource, kNextRoom)), 0.01);
   room.Update(4);
   for (const SourceId source : {0, 1}) {
     EXPECT_NEAR(Db(room.Hear(0, source).Reflected()), Db(open.Hear(0, source).Reflected()), 0.5);
-    EXPECT_NEAR(room.Hear(0, source).late.decay_s[k1kHz] / open.Hear(0, source).late.decay_s[k1kHz], 1, 0.07);
+    EXPECT_NEAR(room.Hear(0, source).late.decay_s[k1kHz] / open.Hear(0, source).late.decay_s[k1kHz],
+                1, 0.07);
   }
   other.Update(1);
   EXPECT_FALSE(other.Hear().audible);
@@ -153,9 +160,13 @@ TEST_P(ChangeTest, AThousandInstancesComeAndGoWhileTracing) {
   room.PlaceListener(1, {12, 1.5, 4});
   room.Settle(kRoomSource, kRoomListener);
   std::mt19937 random(5);
-  const auto upto = [&](double high) { return std::uniform_real_distribution(0.1, high - 0.2)(random); };
+  const auto upto = [&](double high) {
+    return std::uniform_real_distribution(0.1, high - 0.2)(random);
+  };
   for (InstanceId id = 1; id <= 1000; ++id) {
-    ASSERT_EQ(room.world().SetInstance(id, mesh, Compose(Lean(), At({upto(10), 2 + upto(2), upto(8)}))), absl::OkStatus());
+    ASSERT_EQ(
+        room.world().SetInstance(id, mesh, Compose(Lean(), At({upto(10), 2 + upto(2), upto(8)}))),
+        absl::OkStatus());
     if (id % 334 == 0) room.Update(1);
   }
   room.Update(3);

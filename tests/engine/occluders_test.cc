@@ -8,7 +8,8 @@ namespace {
 
 class OccludersTest : public TiltedTest {
  protected:
-  static void Fog(Room& room, Shape shape, const Position& centre, const Position& half, float loss_db_per_m) {
+  static void Fog(Room& room, Shape shape, const Position& centre, const Position& half,
+                  float loss_db_per_m) {
     const Transform box = {{{{half[0], 0, 0}, {0, half[1], 0}, {0, 0, half[2]}}}, centre};
     Volume volume = {0, shape, Compose(Lean(), box)};
     volume.loss_db_per_m[k1kHz] = loss_db_per_m;
@@ -16,7 +17,9 @@ class OccludersTest : public TiltedTest {
   }
 
   static void Stand(Room& room, double x, double z, OwnerId owner = 0) {
-    EXPECT_EQ(room.world().SetCapsule({0, Apply(Lean(), {x, -30, z}), Apply(Lean(), {x, 30, z}), 0.25, owner}), absl::OkStatus());
+    EXPECT_EQ(room.world().SetCapsule(
+                  {0, Apply(Lean(), {x, -30, z}), Apply(Lean(), {x, 30, z}), 0.25, owner}),
+              absl::OkStatus());
     room.Update(1);
   }
 };
@@ -24,7 +27,9 @@ class OccludersTest : public TiltedTest {
 TEST_P(OccludersTest, AVolumeChargesAPathByItsLengthInside) {
   Room room = Build(Ground(30), Uniform(0, 0));
   const Heard clear = room.Settle({0, 3, 0}, {8, 3, 0});
-  const auto loss_db = [&](PathKind kind, int band) { return Db(EnergyOf(clear, kind, band) / EnergyOf(room.Hear(), kind, band)); };
+  const auto loss_db = [&](PathKind kind, int band) {
+    return Db(EnergyOf(clear, kind, band) / EnergyOf(room.Hear(), kind, band));
+  };
   Fog(room, Shape::kBox, {4, 2, 0}, {2, 3, 5}, 1.5f);
   room.Update(1);
   EXPECT_NEAR(loss_db(PathKind::kDirect, k1kHz), 4 * 1.5, 0.05);
@@ -55,7 +60,8 @@ TEST_P(OccludersTest, SmokeInARoomAddsItsOwnRateToTheDecay) {
 TEST_P(OccludersTest, ACapsuleShadowsHighNotesSmoothlyButNotItsOwnerOrWhoeverIsInIt) {
   Room room = Build({}, {});
   room.PlaceListener(0, {0, 0, 0});
-  ASSERT_EQ(room.world().SetSource({.position_m = Apply(Lean(), {10, 0, 0}), .owner = 3}), absl::OkStatus());
+  ASSERT_EQ(room.world().SetSource({.position_m = Apply(Lean(), {10, 0, 0}), .owner = 3}),
+            absl::OkStatus());
   room.Update(50);
   const auto loss_db = [&](int band) { return -20 - Db(TotalOf(room.Hear(), band)); };
 

@@ -33,8 +33,10 @@ TEST_P(SourcesTest, ASourceInTheFloorIsHeardAsOneOnIt) {
     Room room = Build(BoxMesh(kRoomSize), Uniform(0.2f, scattering));
     room.PlaceListener(0, kRoomListener);
     std::vector<double> levels_db;
-    for (const double y : {0.05, 0.001, 0.0, -0.001, -0.05}) levels_db.push_back(Db(TotalOf(Play(room, {.position_m = {2, y, 3}}))));
-    EXPECT_LT(std::ranges::max(levels_db) - std::ranges::min(levels_db), 1) << testing::PrintToString(levels_db);
+    for (const double y : {0.05, 0.001, 0.0, -0.001, -0.05})
+      levels_db.push_back(Db(TotalOf(Play(room, {.position_m = {2, y, 3}}))));
+    EXPECT_LT(std::ranges::max(levels_db) - std::ranges::min(levels_db), 1)
+        << testing::PrintToString(levels_db);
     EXPECT_FALSE(Play(room, {.position_m = {2, -0.08, 3}}, 1).audible);
     EXPECT_FALSE(Play(room, {.position_m = {-0.02, 1.5, 3}}, 1).audible);
   }
@@ -47,7 +49,9 @@ TEST_P(SourcesTest, ASourceJustInsideAPillarIsHeardAsOneBesideIt) {
     if (is_flipped) Flip(mesh);
     Room room = Build(mesh, Uniform(0.2f, 0.5f));
     room.PlaceListener(0, kRoomListener);
-    EXPECT_NEAR(Db(TotalOf(Play(room, {.position_m = {2.97, 1.5, 3}}))), Db(TotalOf(Play(room, {.position_m = {3.03, 1.5, 3}}))), 1) << width;
+    EXPECT_NEAR(Db(TotalOf(Play(room, {.position_m = {2.97, 1.5, 3}}))),
+                Db(TotalOf(Play(room, {.position_m = {3.03, 1.5, 3}}))), 1)
+        << width;
     EXPECT_FALSE(Play(room, {.position_m = {3 - width / 2, 1.5, 3}}, 1).audible) << width;
   }
 }
@@ -93,22 +97,29 @@ TEST_P(SourcesTest, ACardioidIsDownSixDecibelsAtItsSideAndFeedsAThirdOfTheReverb
   Room room = Build(BoxMesh(kRoomSize), Uniform(0.05f, 0.7f));
   room.PlaceListener(0, {7, 1.5, 3});
   const Heard even = Play(room, {.position_m = kRoomSource});
-  const Heard ahead = Play(room, {.position_m = kRoomSource, .directivity = "cardioid", .forward = {2, 0, 0}});
-  const Heard aside = Play(room, {.position_m = kRoomSource, .directivity = "cardioid", .forward = {0, -1, 0}});
+  const Heard ahead =
+      Play(room, {.position_m = kRoomSource, .directivity = "cardioid", .forward = {2, 0, 0}});
+  const Heard aside =
+      Play(room, {.position_m = kRoomSource, .directivity = "cardioid", .forward = {0, -1, 0}});
   EXPECT_NEAR(Db(EnergyOf(ahead, PathKind::kDirect) / EnergyOf(even, PathKind::kDirect)), 0, 0.05);
-  EXPECT_NEAR(Db(EnergyOf(aside, PathKind::kDirect) / EnergyOf(even, PathKind::kDirect)), -6.02, 0.1);
+  EXPECT_NEAR(Db(EnergyOf(aside, PathKind::kDirect) / EnergyOf(even, PathKind::kDirect)), -6.02,
+              0.1);
   EXPECT_NEAR(Db(aside.Reflected() / even.Reflected()), Db(1.0 / 3), 0.5);
 
   const double floor_m = std::hypot(5, 3);
-  const auto floor_tap = [&](const Heard& heard) { return heard.Near(floor_m / kSpeed, 2e-5).at(0).energy[k1kHz]; };
+  const auto floor_tap = [&](const Heard& heard) {
+    return heard.Near(floor_m / kSpeed, 2e-5).at(0).energy[k1kHz];
+  };
   EXPECT_NEAR(Db(floor_tap(aside) / floor_tap(even)), 2 * Db((1 + 3 / floor_m) / 2), 0.1);
 }
 
 TEST_P(SourcesTest, ATableGivesEachBandItsGainByAngle) {
   Room room = Build({}, {});
   room.PlaceListener(0, {1, 0, 1});
-  EXPECT_EQ(room.world().SetSource({.directivity = "siren", .forward = {1, 0, 0}}).code(), absl::StatusCode::kNotFound);
-  ASSERT_EQ(room.world().SetDirectivity("siren", {{{}, {0, 0, 0, 0, -10, 0, 0, -40}, {}}}), absl::OkStatus());
+  EXPECT_EQ(room.world().SetSource({.directivity = "siren", .forward = {1, 0, 0}}).code(),
+            absl::StatusCode::kNotFound);
+  ASSERT_EQ(room.world().SetDirectivity("siren", {{{}, {0, 0, 0, 0, -10, 0, 0, -40}, {}}}),
+            absl::OkStatus());
   const Heard heard = Play(room, {.directivity = "siren", .forward = {1, 0, 0}}, 1);
   EXPECT_NEAR(Db(2 * TotalOf(heard, 0)), 0, 0.05);
   EXPECT_NEAR(Db(2 * TotalOf(heard, k1kHz)), -5, 0.05);
@@ -166,7 +177,8 @@ TEST_P(SourcesTest, AListenerKnowsHowOpenItsPlaceIsAndWhereTheOpenAirLies) {
   EXPECT_NEAR(open_air(0).openness, 1, 0.02);
   EXPECT_LT(DegreesBetween(open_air(0).direction, {}, Turned({0, 1, 0})), 5);
   // The upper half of an opening of 4 x 8 m, seen from 6 m.
-  EXPECT_NEAR(open_air(1).openness, 2 * std::atan(2 * 4 / (6 * std::hypot(2, 4, 6))) / (2 * std::numbers::pi), 0.01);
+  EXPECT_NEAR(open_air(1).openness,
+              2 * std::atan(2 * 4 / (6 * std::hypot(2, 4, 6))) / (2 * std::numbers::pi), 0.01);
   EXPECT_LT(DegreesBetween(open_air(1).direction, {}, Turned({1, 0.1, 0})), 15);
   EXPECT_EQ(open_air(2).openness, 0);
   EXPECT_EQ(open_air(2).direction, Direction{});

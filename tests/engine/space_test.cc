@@ -12,7 +12,9 @@ class SpaceTest : public TiltedTest {
   static Position In(const Space& space, const Position& point) {
     Position moved;
     for (int i = 0; i < 3; ++i) {
-      moved[i] = (space.right[i] * point[0] + space.up[i] * point[1] - space.forward[i] * point[2]) / space.metres_per_unit;
+      moved[i] =
+          (space.right[i] * point[0] + space.up[i] * point[1] - space.forward[i] * point[2]) /
+          space.metres_per_unit;
     }
     return moved;
   }
@@ -27,8 +29,10 @@ class SpaceTest : public TiltedTest {
     WorldOptions options = Options();
     options.space = space;
     Room room({}, Uniform(0.2f, kScattering), options);
-    EXPECT_EQ(room.world().SetInstance(0, Mesh::Create(mesh, space.metres_per_unit).value()), absl::OkStatus());
-    return room.Settle(In(space, Apply(Lean(), kRoomSource)), In(space, Apply(Lean(), kRoomListener)));
+    EXPECT_EQ(room.world().SetInstance(0, Mesh::Create(mesh, space.metres_per_unit).value()),
+              absl::OkStatus());
+    return room.Settle(In(space, Apply(Lean(), kRoomSource)),
+                       In(space, Apply(Lean(), kRoomListener)));
   }
 
   static void ExpectRoom(const Heard& heard) {

@@ -15,7 +15,8 @@ void AddSolid(MeshData& mesh, const Position& low, const Position& high) {
         point[v] = (v_high ? high : low)[v];
         return point;
       };
-      AddQuad(mesh, corner(false, false), corner(is_high, !is_high), corner(true, true), corner(!is_high, is_high));
+      AddQuad(mesh, corner(false, false), corner(is_high, !is_high), corner(true, true),
+              corner(!is_high, is_high));
     }
   }
 }
@@ -38,7 +39,8 @@ Material Lossy(float absorption, float scattering, float loss_db) {
 Transform Compose(const Transform& outer, const Transform& inner) {
   Transform both = {.translation_m = Apply(outer, inner.translation_m)};
   for (int i = 0; i < 3; ++i) {
-    const Position column = Apply({outer.linear}, {inner.linear[0][i], inner.linear[1][i], inner.linear[2][i]});
+    const Position column =
+        Apply({outer.linear}, {inner.linear[0][i], inner.linear[1][i], inner.linear[2][i]});
     for (int row = 0; row < 3; ++row) both.linear[row][i] = column[row];
   }
   return both;
@@ -73,8 +75,11 @@ Transform TiltedTest::Lean() {
   return lean;
 }
 
-void TiltedTest::Put(Room& room, InstanceId id, const MeshData& mesh, const Transform& transform, const InstanceTraits& traits) {
-  EXPECT_EQ(room.world().SetInstance(id, Mesh::Create(mesh).value(), Compose(Lean(), transform), traits), absl::OkStatus());
+void TiltedTest::Put(Room& room, InstanceId id, const MeshData& mesh, const Transform& transform,
+                     const InstanceTraits& traits) {
+  EXPECT_EQ(
+      room.world().SetInstance(id, Mesh::Create(mesh).value(), Compose(Lean(), transform), traits),
+      absl::OkStatus());
 }
 
 }  // namespace earshot

@@ -32,18 +32,26 @@ class TiltedTest : public testing::TestWithParam<std::tuple<Backend, bool>> {
   }
   // Floors are still nearer to level than walls are.
   [[nodiscard]] static Transform Lean();
-  [[nodiscard]] static Room Build(const MeshData& mesh, const Material& material, const TraceSettings& trace = {}) {
+  [[nodiscard]] static Room Build(const MeshData& mesh, const Material& material,
+                                  const TraceSettings& trace = {}) {
     return {mesh, material, Options(trace), Lean()};
   }
   // Where Lean() takes a direction.
-  [[nodiscard]] static Vector Turned(const Vector& direction) { return Apply({Lean().linear}, direction); }
-  static void Put(Room& room, InstanceId id, const MeshData& mesh, const Transform& transform = {}, const InstanceTraits& traits = {});
+  [[nodiscard]] static Vector Turned(const Vector& direction) {
+    return Apply({Lean().linear}, direction);
+  }
+  static void Put(Room& room, InstanceId id, const MeshData& mesh, const Transform& transform = {},
+                  const InstanceTraits& traits = {});
 };
 
-#define EARSHOT_TEST_UPRIGHT_AND_TILTED(Suite)                                                   \
-  INSTANTIATE_TEST_SUITE_P(Backends, Suite,                                                      \
-      testing::Values(std::tuple(Backend::kEmbree, false), std::tuple(Backend::kEmbree, true),   \
-                      std::tuple(Backend::kCudaHost, true), std::tuple(Backend::kCuda, true)),   \
-      [](const auto& test) { return testing::PrintToString(std::get<Backend>(test.param)) + (std::get<bool>(test.param) ? "Tilted" : ""); })
+#define EARSHOT_TEST_UPRIGHT_AND_TILTED(Suite)                                                 \
+  INSTANTIATE_TEST_SUITE_P(                                                                    \
+      Backends, Suite,                                                                         \
+      testing::Values(std::tuple(Backend::kEmbree, false), std::tuple(Backend::kEmbree, true), \
+                      std::tuple(Backend::kCudaHost, true), std::tuple(Backend::kCuda, true)), \
+      [](const auto& test) {                                                                   \
+        return testing::PrintToString(std::get<Backend>(test.param)) +                         \
+               (std::get<bool>(test.param) ? "Tilted" : "");                                   \
+      })
 
 }  // namespace earshot

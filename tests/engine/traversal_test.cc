@@ -65,7 +65,8 @@ TEST_F(TraversalTest, TheWideBvhFindsWhatEmbreeFindsAsInstancesMove) {
   int hits = 0;
   for (const int count : {1, 2, 30, 0, 7}) {
     std::map<InstanceId, Instance> instances;
-    for (int i = 0; i < count; ++i) instances[i] = {meshes[i % 3], AnyTransform(), {.owner = i % 4u}};
+    for (int i = 0; i < count; ++i)
+      instances[i] = {meshes[i % 3], AnyTransform(), {.owner = i % 4u}};
     Set(instances);
     for (int ray = 0; ray < 4000; ++ray) {
       const Vec3 origin = Within(8);

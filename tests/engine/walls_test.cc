@@ -12,12 +12,14 @@ enum class Make { kSheet, kSlab, kShells, kDoubleSided };
 constexpr Position kNear = {0, 1.5, 0};
 constexpr Position kFar = {10, 1.5, 0};
 
-void AddPartition(MeshData& mesh, Make make, double x, const std::string& material, double thickness = 0.2) {
+void AddPartition(MeshData& mesh, Make make, double x, const std::string& material,
+                  double thickness = 0.2) {
   if (make == Make::kSlab) {
     AddSolid(mesh, {x, -1, -3}, {x + thickness, 4, 3});
   } else {
     AddSheet(mesh, x, -1, -1, -3, 4, 3);
-    if (make != Make::kSheet) AddSheet(mesh, make == Make::kShells ? x + thickness : x, 1, -1, -3, 4, 3);
+    if (make != Make::kSheet)
+      AddSheet(mesh, make == Make::kShells ? x + thickness : x, 1, -1, -3, 4, 3);
   }
   Paint(mesh, material);
 }
@@ -30,7 +32,10 @@ class WallsTest : public TiltedTest {
     Put(room, 0, mesh, {}, {.walls = walls});
     Material ghost = Uniform(1, 1);
     ghost.ignored = true;
-    EXPECT_EQ(room.world().SetMaterials({{{"thin", Lossy(1, 1, 6)}, {"thick", Lossy(1, 1, 40)}, {"opaque", Uniform(1, 1)}, {"ghost", ghost}}}),
+    EXPECT_EQ(room.world().SetMaterials({{{"thin", Lossy(1, 1, 6)},
+                                          {"thick", Lossy(1, 1, 40)},
+                                          {"opaque", Uniform(1, 1)},
+                                          {"ghost", ghost}}}),
               absl::OkStatus());
     for (const int id : {0, 1}) {
       room.PlaceSource(id, id == 0 ? kFar : kNear);
@@ -59,7 +64,8 @@ class WallsTest : public TiltedTest {
     }
     MaterialTable table = {{{"live", Uniform(0.05f, 1)}, {"own", Uniform(own_absorption, 1)}}};
     for (const std::string name : {"live", "own"}) {
-      (table.named[name + " wall"] = table.named[name]).transmission_loss_db = {20, 20, 20, 25, 30, 35, 40, 45};
+      (table.named[name + " wall"] = table.named[name]).transmission_loss_db = {20, 20, 20, 25,
+                                                                                30, 35, 40, 45};
     }
     Room room = Build(mesh, {}, trace);
     EXPECT_EQ(room.world().SetMaterials(table), absl::OkStatus());
@@ -112,7 +118,9 @@ TEST_P(WallsTest, AnotherWallNeverLetsMoreThrough) {
     MeshData mesh;
     double loss_db = 0;
     for (int i = 0; i < 5; ++i) {
-      AddPartition(mesh, static_cast<Make>(random() % 3), 1 + 0.7 * (i * 3 % 5) + 4e-4 * static_cast<double>(random() % 1000), i < 2 ? "thick" : "thin");
+      AddPartition(mesh, static_cast<Make>(random() % 3),
+                   1 + 0.7 * (i * 3 % 5) + 4e-4 * static_cast<double>(random() % 1000),
+                   i < 2 ? "thick" : "thin");
       const double more_db = LossDb(mesh);
       EXPECT_GT(more_db, loss_db - 0.01) << run << ", wall " << i;
       loss_db = more_db;
@@ -155,9 +163,11 @@ TEST_P(WallsTest, ReverbCrossesAnEmptyRoomAndStopsAtAnOpaqueWall) {
   Paint(mesh, "second");
   Room room = Build(mesh, Lossy(0.2f, 1, 20));
   // As above, with -2.67 dB in the source's room. The empty room's own gain is within 2 dB of none.
-  EXPECT_NEAR(Db(room.Settle(kRoomSource, {20, 1.5, 5}).Reflected()), Db(4 * (8 * 0.54 + 0.46) / 60.8) - 40, 2);
+  EXPECT_NEAR(Db(room.Settle(kRoomSource, {20, 1.5, 5}).Reflected()),
+              Db(4 * (8 * 0.54 + 0.46) / 60.8) - 40, 2);
 
-  ASSERT_EQ(room.world().SetMaterials({{{"second", Uniform(0.2f, 1)}}, Lossy(0.2f, 1, 20)}), absl::OkStatus());
+  ASSERT_EQ(room.world().SetMaterials({{{"second", Uniform(0.2f, 1)}}, Lossy(0.2f, 1, 20)}),
+            absl::OkStatus());
   room.Update(1);
   EXPECT_FALSE(room.Hear().audible);
 }
