@@ -1,4 +1,5 @@
 find_package(benchmark CONFIG REQUIRED)
+find_package(embree CONFIG REQUIRED)
 
 add_executable(renderer_bench renderer_bench.cc)
 target_link_libraries(renderer_bench PRIVATE earshot_renderer benchmark::benchmark)
@@ -17,3 +18,7 @@ target_link_libraries(engine_bench PRIVATE
 
 add_executable(mesh_bench mesh_bench.cc ../tests/engine/fine_mesh.cc)
 target_link_libraries(mesh_bench PRIVATE earshot_engine earshot_import absl::str_format)
+
+add_executable(diffraction_bench diffraction_bench.cc walking_grid.cc)
+target_link_libraries(diffraction_bench PRIVATE
+  earshot_bench_level earshot_engine absl::str_format CLI11::CLI11 embree)

@@ -5,6 +5,7 @@ add_library(earshot_engine STATIC
   backend.cc
   beams.cc
   directivity.cc
+  geometry/edges.cc
   geometry/embree.cc
   geometry/embree_scene.cc
   geometry/layout.cc
@@ -26,6 +27,10 @@ add_library(earshot_engine STATIC
   pipeline/embree_pipeline.cc
   pipeline/pipeline.cc
   roster.cc
+  routing/graph_search.cc
+  routing/pathfinder.cc
+  routing/waypoint_graph.cc
+  routing/waypoints.cc
   validate.cc
   volumes.cc
   world.cc)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/geometry/mirrors.h"
+#include "engine/geometry/topology.h"
 #include "engine/physics/ray.h"
 
 namespace earshot {
@@ -33,7 +34,10 @@ MeshGeometry::MeshGeometry(MeshData data)
     for (std::size_t i = 0; i < triangles_.size(); ++i) {
       for (const Vec3 corner : Corners(i)) bounds_.Include(corner);
     }
-    const std::vector<bool> is_mirror = FindMirrors(vertices_, triangles_);
+    const std::vector<std::uint32_t> next_sides =
+        LinkSides(Weld(vertices_, triangles_), vertices_.size());
+    edges_ = FindEdges(*this, next_sides);
+    const std::vector<bool> is_mirror = FindMirrors(vertices_, triangles_, next_sides);
     for (std::size_t i = 0; i < tags_.size(); ++i) tags_[i] |= is_mirror[i] ? kMirrorTag : 0;
 
     const std::size_t vertex_count = vertices_.size();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/geometry/edges.h"
 #include "engine/geometry/embree.h"
 #include "engine/math/box.h"
 #include "packet/scene.h"
@@ -25,6 +26,7 @@ class MeshGeometry {
   [[nodiscard]] const Box& bounds() const { return bounds_; }
   [[nodiscard]] const std::vector<std::string>& material_names() const { return material_names_; }
   [[nodiscard]] const std::vector<double>& area_by_material_m2() const { return areas_m2_; }
+  [[nodiscard]] const MeshEdges& edges() const { return edges_; }
   [[nodiscard]] RTCScene embree_scene() const { return scene_.get(); }
 
  private:
@@ -37,6 +39,7 @@ class MeshGeometry {
   Box bounds_;
   std::vector<std::string> material_names_;
   std::vector<double> areas_m2_;
+  MeshEdges edges_;
   EmbreeSceneHandle scene_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "engine/geometry/topology.h"
 #include "engine/math/vec3.h"
 
 namespace earshot {
@@ -18,7 +17,8 @@ using Triangles = std::span<const std::array<std::uint32_t, 3>>;
 
 }  // namespace
 
-std::vector<bool> FindMirrors(Vertices vertices, Triangles triangles) {
+std::vector<bool> FindMirrors(Vertices vertices, Triangles triangles,
+                              std::span<const std::uint32_t> next_sides) {
   const auto edge = [&](std::uint32_t side) {
     const auto& from = vertices[triangles[side / 3][side % 3]];
     const auto& to = vertices[triangles[side / 3][(side + 1) % 3]];
@@ -27,8 +27,6 @@ std::vector<bool> FindMirrors(Vertices vertices, Triangles triangles) {
   const auto cross = [&](std::uint32_t triangle) {
     return Cross(edge(3 * triangle), edge(3 * triangle + 1));
   };
-  const std::vector<std::uint32_t> next_sides =
-      LinkSides(Weld(vertices, triangles), vertices.size());
 
   std::vector<bool> is_mirror(triangles.size());
   std::vector<std::uint32_t> seeds(triangles.size(), kNone);

@@ -70,6 +70,7 @@ EARSHOT_HOST_DEVICE inline Bands Lesser(const Bands& a, const Bands& b) {
 EARSHOT_HOST_DEVICE inline Bands Greater(const Bands& a, const Bands& b) {
   return WhereLess(b, a, a, b);
 }
+EARSHOT_HOST_DEVICE inline Bands Abs(const Bands& a) { return Greater(a, Splat(0) - a); }
 EARSHOT_HOST_DEVICE inline Bands AtLeast(const Bands& a, float low) {
   return WhereLess(Splat(low), a, a, Splat(low));
 }

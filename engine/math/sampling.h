@@ -77,7 +77,7 @@ EARSHOT_HOST_DEVICE inline float EvenlySpread(std::uint32_t index, std::uint32_t
 
 // The unit vector at angle acos(`cosine`) from the unit vector `axis`, `turn` of the way round it.
 EARSHOT_HOST_DEVICE inline Vec3 AroundAxis(Vec3 axis, float cosine, float turn) {
-  const Vec3 u = Normalized(Cross(axis, std::fabs(axis.x) < 0.6f ? Vec3{1, 0, 0} : Vec3{0, 1, 0}));
+  const Vec3 u = AnyAcross(axis);
   const float sine = std::sqrt(Max(0.0f, 1 - cosine * cosine));
   const float angle = 2 * kPi * turn;
   return axis * cosine + u * (sine * std::cos(angle)) + Cross(axis, u) * (sine * std::sin(angle));

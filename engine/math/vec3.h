@@ -41,6 +41,14 @@ EARSHOT_HOST_DEVICE inline float MaxOf(Vec3 a) { return Max(a.x, Max(a.y, a.z));
 // The zero vector stays zero.
 EARSHOT_HOST_DEVICE inline Vec3 Normalized(Vec3 a) { return a * (1 / Max(Length(a), 1e-18f)); }
 
+// The part of `a` that is square to the unit vector `axis`.
+EARSHOT_HOST_DEVICE inline Vec3 Across(Vec3 a, Vec3 axis) { return a - axis * Dot(a, axis); }
+
+// Some unit vector that is square to the unit vector `axis`.
+EARSHOT_HOST_DEVICE inline Vec3 AnyAcross(Vec3 axis) {
+  return Normalized(Cross(axis, std::fabs(axis.x) < 0.6f ? Vec3{1, 0, 0} : Vec3{0, 1, 0}));
+}
+
 // Which of -X, +X, -Y, +Y, -Z, +Z a direction is nearest to, from 0. The weights keep the 45 degree
 // slopes that levels are full of away from a tie, where rounding would decide.
 EARSHOT_HOST_DEVICE inline int CubeFace(Vec3 direction) {

@@ -1,50 +1,121 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
-#include "engine/geometry/layout.h"
-#include "engine/stages/pair.h"
+#include "engine/pipeline/buffer.h"
+#include "engine/routing/pathfinder.h"
+#include "engine/stages/diffract.h"
 
 namespace earshot {
 
-struct StraightRoutesStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (!pairs.samples[item].is_idle) pairs.history(item).routes = {Splat(1), 0};
-  }
-
-  PairBatch pairs;
-};
-
-// Finds every pair's Routes.
+// Finds every pair's Routes. The device follows and tightens them; the host searches for new ones.
 template <typename Device>
 class Router {
  public:
-  Router(Device& device, bool /*spreads_fills*/) : device_(device) {}
+  Router(Device& device, bool spreads_fills) : device_(device), pathfinder_(spreads_fills) {}
 
   // Called before the first update, and before any other whose layout differs.
   template <typename Tracer>
-  void SetLayout(const Tracer& /*tracer*/, const std::shared_ptr<const Layout>& /*layout*/,
-                 const Changes& /*changes*/) {}
+  void SetLayout(const Tracer& /*tracer*/, const std::shared_ptr<const Layout>& layout,
+                 const Changes& changes) {
+    pathfinder_.SetLayout(layout, changes);
+    edges_ = pathfinder_.edges().Finder();
+    if constexpr (!std::is_same_v<Tracer, EmbreeScene::Tracer>) Upload(pathfinder_.edges());
 
-  // Called once an update, unless every pair is idle. The endpoints are in the device's memory.
-  // True if it has left work for later updates.
-  template <typename Tracer>
-  bool Prepare(const Tracer& /*tracer*/, const Endpoint* /*listeners*/,
-               std::uint32_t /*listener_count*/, const Endpoint* /*sources*/,
-               std::uint32_t /*source_count*/) {
-    return false;
+    // Every leg of every route is tested against these, so many are merged into a few.
+    std::vector<Box> boxes(Min(changes.places.size(), kMaxChanges));
+    for (std::size_t i = 0; i < changes.places.size(); ++i) {
+      boxes[i * boxes.size() / changes.places.size()].Include(changes.places[i].box.Padded(0.05f));
+    }
+    changes_.Write(BoxSet::Pack(boxes));
+    layout_number_ += changes.is_everything ? 2 : 1;  // Skipping one has every route checked.
+  }
+
+  // Called once an update, unless every pair is idle. True if it has left work for later updates.
+  bool Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources) {
+    const auto listener_count = static_cast<std::uint32_t>(listeners.size());
+    const auto pair_count = static_cast<std::uint32_t>(listeners.size() * sources.size());
+    const std::uint32_t period = Clamp(Max(pair_count / 128, listener_count / 8), 1u, kMaxPeriod);
+    rota_ = {rota_.update + 1, period, listener_count < period};
+    return pathfinder_.Prepare(listeners, sources, period > 1 ? 2 : 0);
   }
 
   // Called for the pairs of each `listener_count` listeners, after DirectStage.
   template <typename Tracer>
-  void Route(const Tracer& /*tracer*/, const PairBatch& pairs, std::uint32_t listener_count,
-             const Surface* /*surfaces*/) {
-    device_.ForEach(listener_count * pairs.source_count, StraightRoutesStage{pairs});
+  void Route(const Tracer& tracer, const PairBatch& pairs, std::uint32_t listener_count,
+             const Surface* surfaces) {
+    const std::uint32_t pair_count = listener_count * pairs.source_count;
+    device_.BeginStage("route_track");
+    device_.ForEach(pair_count, TrackRoutesStage<Tracer>{
+                                    tracer,
+                                    edges_,
+                                    pairs,
+                                    rota_,
+                                    layout_number_,
+                                    {changes_.data(), static_cast<std::uint32_t>(changes_.size())},
+                                    needs_.Reset(pair_count)});
+    device_.BeginStage("route_search");
+    const Proposals& proposals = pathfinder_.Propose(pairs.first_listener, needs_.Read());
+    device_.BeginStage("route_adopt");
+    device_.ForEach(pair_count,
+                    AdoptRoutesStage<Tracer>{tracer, edges_, pairs, needs_.data(),
+                                             starts_.Write(proposals.starts),
+                                             points_.Write(proposals.points), rota_.period == 1});
+    device_.BeginStage("diffract");
+    device_.ForEach(pair_count, DiffractStage<Tracer>{tracer, edges_, pairs, surfaces});
   }
 
  private:
+  static constexpr std::size_t kMaxChanges = 64;
+  static constexpr std::uint32_t kMaxPeriod = 8;
+
+  struct DeviceMesh {
+    DeviceMesh(Device& device, const MeshEdges& mesh) : nodes(device), edges(device) {
+      nodes.Write(mesh.tree.nodes);
+      edges.Write(mesh.edges);
+    }
+
+    Buffer<BvhNode, Device> nodes;
+    Buffer<Edge, Device> edges;
+  };
+
+  // A mesh goes up once.
+  void Upload(const EdgeTree& host) {
+    decltype(meshes_) old_meshes = std::exchange(meshes_, {});
+    std::vector<EdgeInstance> instances = host.instances;
+    for (std::size_t i = 0; i < instances.size(); ++i) {
+      const auto& geometry = host.layout->meshes[host.tree.items[i]];
+      if (!meshes_.contains(geometry)) meshes_.insert(old_meshes.extract(geometry));
+      const DeviceMesh& mesh =
+          meshes_.try_emplace(geometry, device_, geometry->edges()).first->second;
+      instances[i].nodes = mesh.nodes.data();
+      instances[i].edges = mesh.edges.data();
+    }
+    edges_ = {nodes_.Write(host.tree.nodes), instances_.Write(instances),
+              material_map_.Write(host.layout->material_map), host.tree.root, 0};
+  }
+
   Device& device_;
+  Pathfinder pathfinder_;
+  std::uint32_t layout_number_ = 0;
+  Buffer<BoxSet::Block, Device> changes_{device_};
+  Rota rota_ = {};
+
+  EdgeFinder edges_ = {};
+  std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;
+  Buffer<BvhNode, Device> nodes_{device_};
+  Buffer<EdgeInstance, Device> instances_{device_};
+  Buffer<std::uint16_t, Device> material_map_{device_};
+
+  // For one batch of listeners.
+  Buffer<Need, Device> needs_{device_};
+  Buffer<std::uint32_t, Device> starts_{device_};
+  Buffer<Vec3, Device> points_{device_};
 };
 
 }  // namespace earshot

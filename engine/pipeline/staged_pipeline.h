@@ -65,9 +65,7 @@ class StagedPipeline final : public Pipeline {
     }
     if (stats.traced_pairs > 0) {
       device_.BeginStage("routes");
-      stats.is_filling |=
-          router_.Prepare(scene_.tracer(), listeners_.endpoints.data(), listeners_.size(),
-                          sources_.endpoints.data(), sources_.size());
+      stats.is_filling |= router_.Prepare(listeners, sources_.endpoints.Read());
     }
 
     const std::uint32_t per_batch = device_.ListenersPerBatch(BytesPerListener());

@@ -4,6 +4,7 @@
 
 #include "engine/math/bands.h"
 #include "engine/math/vec3.h"
+#include "engine/routing/polyline.h"
 
 namespace earshot {
 
@@ -18,11 +19,24 @@ struct DiffractedPath {
   std::uint32_t id;
 };
 
+// A way round what hides the source, as it was when it was last pulled tight.
+struct Route {
+  std::uint32_t number;  // Names its paths.
+  KeptLine line;         // Just its two ends while the pair has a line of sight.
+};
+
+inline constexpr int kMaxRoutes = 2;
+
 // How sound bends between a pair.
 struct Routes {
   Bands lit_share;  // What nearby edges leave of the straight path, if nothing blocks it.
   int path_count;
   DiffractedPath paths[kMaxDiffractedPaths];
+
+  std::uint32_t layout;  // Which one the routes were checked against.
+  std::uint32_t last_number;
+  int count;
+  Route kept[kMaxRoutes];  // The shortest first.
 };
 
 }  // namespace earshot

@@ -3,6 +3,7 @@ earshot_test(engine_test
     backend_test.cc
     change_test.cc
     decay_test.cc
+    diffraction_test.cc
     directivity_test.cc
     fine_mesh.cc
     input_test.cc

@@ -70,11 +70,15 @@ TEST_P(SealedTest, AHutOnOpenGroundIsSilentOutsideAndRingsInside) {
   EXPECT_NEAR(reflected_db(mesh), reflected_db(BoxMesh({2, 2.5, 2})), 0.5);
 }
 
-TEST_P(SealedTest, OpenGroundCarriesNothingRoundALongScreen) {
+TEST_P(SealedTest, OpenGroundReflectsNothingRoundALongScreen) {
   for (const auto& [x, height] : {std::pair(0.0, 2.5), {2.6, 0.8}, {0.7, 0.8}}) {
     MeshData mesh = Ground(40);
     AddWall(mesh, x, -40, x, 40, -1, height);
-    ExpectSilence(mesh, {{x - 3, 0.5, 0}, {x - 1, 0.5, 11}}, {{x + 3, 0.5, 0}, {x + 1, 0.5, 9}});
+    for (const Transform& transform : {Transform{}, Tilt()}) {
+      Room room(mesh, Uniform(0.1f, 0.5f), Options(), transform);
+      EXPECT_EQ(room.Settle({x - 3, 0.5, 0}, {x + 3, 0.5, 0}).Reflected(), 0);
+      EXPECT_EQ(room.Settle({x + 1, 0.5, 9}, {x - 1, 0.5, 11}).Reflected(), 0);
+    }
   }
 }
 

@@ -1,0 +1,114 @@
+#include "engine/routing/pathfinder.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "engine/pipeline/cpu_device.h"
+#include "engine/routing/polyline.h"
+
+namespace earshot {
+namespace {
+
+constexpr std::int64_t kRaysPerSpreadUpdate = 40'000;
+// A listener that needs no more routes than this searches toward each source in turn.
+constexpr int kFewSources = 3;
+
+bool NeedsSearch(Need need) { return need == Need::kBetterRoute || need == Need::kRoute; }
+
+}  // namespace
+
+Pathfinder::Pathfinder(bool spreads_fills) : spreads_fills_(spreads_fills), scene_(CpuDevice()) {}
+
+void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes) {
+  scene_.Set(layout);
+  edges_ = EdgeTree(layout);
+  if (changes.is_everything) {
+    graph_ = {};
+    listeners_.clear();
+    sources_.clear();
+    if (edges_.tree.root != kNone) graph_.Invalidate(edges_.tree.bounds);
+    return;
+  }
+  for (const Change& change : changes.places) graph_.Invalidate(change.box);
+}
+
+bool Pathfinder::Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
+                         float slack_m) {
+  std::vector<Vec3> positions;
+  positions.reserve(listeners.size());
+  for (const Endpoint& listener : listeners) positions.push_back(listener.position);
+  std::int64_t budget =
+      spreads_fills_ ? kRaysPerSpreadUpdate : std::numeric_limits<std::int64_t>::max();
+  std::vector<Box> touched;
+  const bool is_surveying =
+      graph_.Survey(scene_.tracer(), edges_.Finder(), positions, budget, touched);
+  Attach(listeners, touched, slack_m, listeners_);
+  Attach(sources, touched, slack_m, sources_);
+  for (const Attached& listener : listeners_) {
+    for (const WaypointLink& link : listener.attachment.links) graph_.Reach(link.to);
+  }
+  return graph_.Link(scene_.tracer(), budget) || is_surveying;
+}
+
+void Pathfinder::Attach(std::span<const Endpoint> endpoints, std::span<const Box> touched,
+                        float slack_m, std::vector<Attached>& attached) {
+  std::vector<Attached> old = std::exchange(attached, std::vector<Attached>(endpoints.size()));
+  tbb::parallel_for(std::size_t{0}, endpoints.size(), [&](std::size_t i) {
+    const Endpoint& endpoint = endpoints[i];
+    Attached& mine = attached[i];
+    if (endpoint.previous < old.size()) mine = std::move(old[endpoint.previous]);
+    const auto tracer = scene_.tracer().Ignoring(endpoint.owner);
+    auto& [anchor, links] = mine.attachment;
+    const auto matters = [&](const Box& box) { return box.DistanceTo(anchor) <= mine.reach_m; };
+    if (mine.reach_m >= 0 && mine.owner == endpoint.owner &&
+        Length(endpoint.position - anchor) <= slack_m && std::ranges::none_of(touched, matters) &&
+        Sees(tracer, endpoint.position, anchor)) {
+      return;
+    }
+    mine = {{}, -1, endpoint.owner};
+    if (endpoint.is_needed == 0) return;
+    anchor = endpoint.position;
+    links = graph_.Attach(tracer, anchor);
+    mine.reach_m = links.size() < 8 ? kInfinity : slack_m;
+    for (const WaypointLink& link : links) mine.reach_m = Max(mine.reach_m, link.length_m + 0.1f);
+  });
+}
+
+const Proposals& Pathfinder::Propose(std::uint32_t first_listener, std::span<const Need> needs) {
+  const std::size_t source_count = sources_.size();
+  by_listener_.resize(needs.size() / source_count);
+  tbb::parallel_for(std::size_t{0}, by_listener_.size(), [&](std::size_t i) {
+    const std::span<const Need> mine = needs.subspan(i * source_count, source_count);
+    const Attachment& start = listeners_[first_listener + i].attachment;
+    Proposals& proposals = by_listener_[i];
+    proposals.starts.clear();
+    proposals.points.clear();
+    GraphSearch& search = searches_.local();
+    const bool is_shared = std::ranges::count_if(mine, NeedsSearch) > kFewSources;
+    if (is_shared) search.Run(graph_, start, nullptr);
+    for (std::size_t source = 0; source < source_count; ++source) {
+      const Attachment& end = sources_[source].attachment;
+      if (!NeedsSearch(mine[source]) || end.links.empty()) {
+        proposals.starts.insert(proposals.starts.end(), kProposalsPerPair,
+                                static_cast<std::uint32_t>(proposals.points.size()));
+        continue;
+      }
+      if (!is_shared) search.Run(graph_, start, &end);
+      search.Propose(graph_, start, end, proposals);
+    }
+  });
+
+  proposals_.starts.assign(1, 0);
+  proposals_.points.clear();
+  for (const auto& [ends, points] : by_listener_) {
+    const auto before = static_cast<std::uint32_t>(proposals_.points.size());
+    for (const std::uint32_t end : ends) proposals_.starts.push_back(before + end);
+    proposals_.points.insert(proposals_.points.end(), points.begin(), points.end());
+  }
+  return proposals_;
+}
+
+}  // namespace earshot

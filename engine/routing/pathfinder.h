@@ -1,0 +1,55 @@
+#pragma once
+
+#include <tbb/enumerable_thread_specific.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/geometry/edge_tree.h"
+#include "engine/routing/graph_search.h"
+#include "engine/stages/endpoint.h"
+
+namespace earshot {
+
+// Proposes ways between listeners and sources, from one waypoint graph for the whole match. It runs
+// on the host for every back end, on the calling thread's TBB arena.
+class Pathfinder {
+ public:
+  explicit Pathfinder(bool spreads_fills);
+
+  void SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes);
+
+  // Brings the graph up to date, and attaches the endpoints to it. An endpoint may move `slack_m`
+  // before it is attached anew. True if work is left for later updates.
+  bool Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
+               float slack_m);
+
+  // `needs` has an entry for each pair of a run of listeners. The result lasts until the next call.
+  const Proposals& Propose(std::uint32_t first_listener, std::span<const Need> needs);
+
+  [[nodiscard]] const EdgeTree& edges() const { return edges_; }
+
+ private:
+  struct Attached {
+    Attachment attachment;
+    float reach_m = -1;  // A change within this of the anchor may matter. Negative if not attached.
+    OwnerId owner = 0;
+  };
+
+  void Attach(std::span<const Endpoint> endpoints, std::span<const Box> touched, float slack_m,
+              std::vector<Attached>& attached);
+
+  const bool spreads_fills_;
+  EmbreeScene scene_;
+  EdgeTree edges_;
+  WaypointGraph graph_;
+  std::vector<Attached> listeners_;
+  std::vector<Attached> sources_;
+  tbb::enumerable_thread_specific<GraphSearch> searches_;
+  std::vector<Proposals> by_listener_;
+  Proposals proposals_;
+};
+
+}  // namespace earshot

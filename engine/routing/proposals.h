@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/math/vec3.h"
+
+// What passes between the stages that follow routes and the search that finds them.
+namespace earshot {
+
+enum class Need : std::uint8_t {
+  kNothing,
+  kLookRound,    // The pair has just gone out of sight. This takes no search.
+  kBetterRoute,  // It is the pair's turn.
+  kRoute,        // It is new, or has lost its best route.
+};
+
+inline constexpr int kProposalsPerPair = 2;
+
+// For each pair of a batch, kProposalsPerPair clear ways from the listener to the source, without
+// their two ends. One with no points is none.
+struct Proposals {
+  std::vector<std::uint32_t> starts;  // Of each one's points, and one more.
+  std::vector<Vec3> points;
+};
+
+}  // namespace earshot

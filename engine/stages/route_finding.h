@@ -1,0 +1,273 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/math/box_set.h"
+#include "engine/physics/diffraction.h"
+#include "engine/routing/proposals.h"
+#include "engine/routing/tightener.h"
+#include "engine/stages/pair.h"
+
+// Keeps each pair's routes tight as it moves, and takes on better ones.
+namespace earshot {
+
+// How much two routes differ in direction at the listener (0) or the source (1), from 0 to 1.
+EARSHOT_HOST_DEVICE inline float Distinctness(const KeptLine& a, const KeptLine& b, int end) {
+  const auto heading = [end](const KeptLine& line) {
+    const int at = end ? line.last() : 0;
+    return Normalized(line[end ? at - 1 : 1].point - line[at].point);
+  };
+  return Ramp(Length(heading(a) - heading(b)), 0.05f, 0.25f);
+}
+
+// A second route any longer than this is too faint to keep.
+EARSHOT_HOST_DEVICE inline float RivalLimit(const KeptLine& shortest) {
+  return shortest.Metres() + Min(3 * shortest.Detour() + 1, 0.1f * shortest.Metres() + 3);
+}
+
+// Puts the shorter route first, and drops the other if it is faint or goes much the same way.
+EARSHOT_HOST_DEVICE inline void SortRoutes(Routes& routes) {
+  if (routes.count < 2) return;
+  Route &first = routes.kept[0], &second = routes.kept[1];
+  const bool arrives_alike = Distinctness(first.line, second.line, 0) == 0;
+  if (second.line.Metres() < first.line.Metres()) {
+    const Route longer = first;
+    first = second;
+    second = longer;
+    // To the listener it is the same path.
+    if (arrives_alike) second.number = first.number, first.number = longer.number;
+  }
+  if (second.line.Metres() > RivalLimit(first.line) ||
+      (arrives_alike && Distinctness(first.line, second.line, 1) == 0)) {
+    routes.count = 1;
+  }
+}
+
+// Which pairs look for better routes in this update. They take turns.
+struct Rota {
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsDue(const PairBatch& pairs, std::uint32_t item) const {
+    const std::uint32_t place =
+        pairs.ListenerOf(item) + (splits_listeners ? pairs.SourceOf(item) : 0);
+    return (place + update) % period == 0;
+  }
+
+  std::uint32_t update;
+  std::uint32_t period;
+  bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
+};
+
+// One item for each pair.
+template <typename Tracer>
+struct TrackRoutesStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    needs[item] = Need::kNothing;
+    const Sample& sample = pairs.samples[item];
+    if (sample.is_idle) return;
+    Routes& routes = pairs.history(item).routes;
+    const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
+    if (sample.is_fresh) routes.count = 0, routes.last_number = 0, routes.layout = layout;
+    const std::uint32_t layouts_ago = layout - routes.layout;
+    routes.layout = layout;
+    if (sample.has_line_of_sight) {
+      if (routes.count == 0) routes.kept[0].number = ++routes.last_number;
+      routes.count = 1;
+      KeptLine& line = routes.kept[0].line;
+      line.count = 0;
+      line.Add(Corner::Loose(listener)), line.Add(Corner::Loose(source));
+      return;
+    }
+
+    const OwnerId owner = pairs.source(item).owner;
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner)};
+    const bool is_due = rota.IsDue(pairs, item);
+    const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
+    bool has_lost_best = false;
+    for (int i = routes.count - 1; i >= 0; --i) {
+      KeptLine& kept = routes.kept[i].line;
+      const bool is_touched = layouts_ago > 1 || (layouts_ago == 1 && IsTouched(kept));
+      if (!is_touched && !is_due && StillServes(kept, listener, source)) continue;
+      Line line;
+      line.Assign(kept);
+      for (int k = 1; k < line.last(); ++k) {
+        if (is_due) line[k].is_dead_end[0] = line[k].is_dead_end[1] = false;
+        if (is_touched) line[k] = Corner::Loose(line[k].Lifted());
+      }
+      if (tightener.Tighten(line, listener, source, is_touched ? 8 : 5, kept) && kept.count > 2) {
+        continue;
+      }
+      has_lost_best = i == 0;
+      if (--routes.count > i) routes.kept[0] = routes.kept[1];
+    }
+    SortRoutes(routes);
+    needs[item] = sample.is_fresh || has_lost_best ? Need::kRoute
+                  : is_due                         ? Need::kBetterRoute
+                  : was_lit                        ? Need::kLookRound
+                                                   : Need::kNothing;
+  }
+
+  Tracer tracer;
+  EdgeFinder edges;
+  PairBatch pairs;
+  Rota rota;
+  std::uint32_t layout;
+  BoxSet changes;  // Since the layout before.
+  Need* needs;
+
+ private:
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(const KeptLine& line) const {
+    for (int i = 0; i < line.last(); ++i) {
+      if (changes.IsCrossed(line[i].point, line[i + 1].point)) return true;
+    }
+    return false;
+  }
+
+  // Deep in a shadow, a route's corners hardly matter until an end has moved some way. An end
+  // that passes through a surface starts afresh, so the route cannot have closed.
+  EARSHOT_HOST_DEVICE static bool StillServes(const KeptLine& line, Vec3 listener, Vec3 source) {
+    const int last = line.last();
+    const float listener_m = Length(listener - line[0].point);
+    const float source_m = Length(source - line[last].point);
+    return listener_m < 0.25f * Length(line[1].point - line[0].point) &&
+           source_m < 0.5f * Length(line[last - 1].point - line[last].point) &&
+           Max(listener_m, source_m) < Min(0.25f * line.Detour(), 2.2f);
+  }
+};
+
+// Tightens what the graph proposes, and ways round whatever blocks the straight line. One item for
+// each pair.
+template <typename Tracer>
+struct AdoptRoutesStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    if (needs[item] == Need::kNothing) return;
+    Routes& routes = pairs.history(item).routes;
+    const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
+    const OwnerId owner = pairs.source(item).owner;
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner)};
+    const bool is_thorough = is_leisurely || needs[item] == Need::kRoute;
+
+    Obstacle obstacle = {};
+    for (int i = 0; i < kProposalsPerPair + kLooks; ++i) {
+      Line line;
+      line.Add(Corner::Loose(listener));
+      if (i == kProposalsPerPair) obstacle = FindObstacle(tightener.tracer, listener, source);
+      const bool has_line =
+          i < kProposalsPerPair
+              ? Straighten(tightener.tracer, item * kProposalsPerPair + i, source, line)
+              : LookRound(tightener.tracer, obstacle, i - kProposalsPerPair, routes, source, line);
+      if (!has_line) continue;
+      line.Add(Corner::Loose(source));
+      if (!is_thorough && !IsPromising(line, routes)) continue;
+      KeptLine taut;
+      if (tightener.Tighten(line, listener, source, 12, taut) && taut.count > 2)
+        Offer(taut, routes);
+    }
+  }
+
+  Tracer tracer;
+  EdgeFinder edges;
+  PairBatch pairs;
+  const Need* needs;
+  const std::uint32_t* starts;  // Of each proposal's points, and one more.
+  const Vec3* points;
+  bool is_leisurely;  // There are so few pairs that every proposal is tightened.
+
+ private:
+  static constexpr int kLooks = 6;
+
+  // From the first surface on the straight line to the last.
+  struct Obstacle {
+    Vec3 middle;
+    float depth_m;
+  };
+
+  EARSHOT_HOST_DEVICE static Obstacle FindObstacle(const Tracer& own, Vec3 listener, Vec3 source) {
+    const float straight_m = Length(source - listener);
+    const Vec3 axis = Normalized(source - listener);
+    const float near_m = FirstHit(own, listener, axis, straight_m).distance_m;
+    const float far_m = straight_m - FirstHit(own, source, -axis, straight_m).distance_m;
+    return {listener + axis * ((near_m + far_m) / 2), far_m - near_m};
+  }
+
+  // Adds those of a proposal's points that cannot be skipped.
+  EARSHOT_HOST_DEVICE bool Straighten(const Tracer& own, std::uint32_t proposal, Vec3 source,
+                                      Line& line) const {
+    const std::uint32_t end = starts[proposal + 1];
+    for (std::uint32_t i = starts[proposal]; i < end; ++i) {
+      const Vec3 next = i + 1 < end ? points[i + 1] : source;
+      if (IsClear(own, line[line.last()].point, next, line.count > 1, i + 1 < end)) continue;
+      if (line.count + 1 == Line::kCapacity) return false;
+      line.Add(Corner::Loose(points[i]));
+    }
+    return line.count > 1;
+  }
+
+  // Adds a point beside the obstacle that both ends see. This finds the ways that are too fine for
+  // the graph, and, for a pair with no route, those that are out of its reach.
+  EARSHOT_HOST_DEVICE static bool LookRound(const Tracer& own, const Obstacle& obstacle, int look,
+                                            const Routes& routes, Vec3 source, Line& line) {
+    const Vec3 listener = line[0].point, axis = Normalized(source - listener);
+    const Vec3 up =
+        std::fabs(axis.y) < 0.99f ? Normalized(Across({0, 1, 0}, axis)) : AnyAcross(axis);
+    const float angle = 0.01f + 2 * kPi / kLooks * static_cast<float>(look);
+    const Vec3 aside = up * std::cos(angle) + Cross(axis, up) * std::sin(angle);
+    const bool may_go_far = routes.count == 0 && Dot(aside, up) > 0;
+    const float max_m = may_go_far ? 0.7f * Length(source - listener) : 2;
+    float aside_m = 0.15f;
+    while (aside_m < obstacle.depth_m / 8) aside_m *= 3;
+    for (; aside_m < max_m; aside_m *= 3) {
+      const Vec3 apex = obstacle.middle + aside * aside_m;
+      if (IsClear(own, listener, apex, false, true) && IsClear(own, apex, source, true, false)) {
+        line.Add(Corner::Loose(apex));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // Whether every corner of `a` is near `b`.
+  template <typename A, typename B>
+  EARSHOT_HOST_DEVICE static bool Follows(const A& a, const B& b, float near_m) {
+    for (int i = 1; i < a.last(); ++i) {
+      bool is_near = false;
+      for (int k = 0; k < b.last() && !is_near; ++k) {
+        const Vec3 leg = b[k + 1].point - b[k].point, offset = a[i].point - b[k].point;
+        const float share = Clamp(Dot(offset, leg) / Max(Dot(leg, leg), 1e-9f), 0.0f, 1.0f);
+        is_near = Dot(offset - leg * share, offset - leg * share) < Square(near_m);
+      }
+      if (!is_near) return false;
+    }
+    return true;
+  }
+
+  // False of a line that is too long to be kept, or that would tighten into a route already kept.
+  EARSHOT_HOST_DEVICE static bool IsPromising(const Line& line, const Routes& routes) {
+    for (int i = 0; i < routes.count; ++i) {
+      const KeptLine& kept = routes.kept[i].line;
+      const float near_m = Min(std::sqrt(kept.Detour() * kept.Metres()) / 2, 1.5f);
+      if (line.Metres() > RivalLimit(kept) ||
+          (line.Metres() > kept.Metres() && Follows(line, kept, near_m) &&
+           Follows(kept, line, near_m))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  EARSHOT_HOST_DEVICE static void Offer(const KeptLine& line, Routes& routes) {
+    int at = 0;
+    while (at < routes.count && Distinctness(routes.kept[at].line, line, 0) +
+                                        Distinctness(routes.kept[at].line, line, 1) >
+                                    0) {
+      ++at;
+    }
+    const bool is_new = at == routes.count;
+    at = Min(at, kMaxRoutes - 1);
+    if (at < routes.count && line.Metres() > routes.kept[at].line.Metres() - 1e-4f) return;
+    routes.count = Max(routes.count, at + 1);
+    routes.kept[at].line.Assign(line);
+    if (is_new) routes.kept[at].number = ++routes.last_number;
+    SortRoutes(routes);
+  }
+};
+
+}  // namespace earshot
