@@ -165,6 +165,17 @@ TEST_F(SimulateTest, ASpaceSetsTheUnitsOfEveryFile) {
   EXPECT_THAT(table, ContainsRegex("0 +0 +10\\.00 "));
 }
 
+TEST_F(SimulateTest, TheReportGivesTheTailsSpreadAndEachListenersOpenAir) {
+  Write("l.txt", "7 1.5 5\n5 30 4\n");
+  const json report = json::parse(RunJob("simulate room.obj --absorption 0.1 --json").out);
+  const json& late = report["pairs"][0]["late"];
+  EXPECT_GT(late["spread_deg"], 240);  // A live room's tail comes from all round.
+  EXPECT_TRUE(late["slow_level_db"].at(k1kHz).is_null());
+  EXPECT_TRUE(late["slow_decay_s"].at(k1kHz).is_null());
+  EXPECT_EQ(report["listeners"].at(0)["open_air"]["openness"], 0);
+  EXPECT_GT(report["listeners"].at(1)["open_air"]["openness"], 0.95);
+}
+
 TEST_F(SimulateTest, TracksEndAtThePointFile) {
   Write("t.txt", "source 0 50 0 0 40 0 0\nlistener 0 0 9 0\n");
   EXPECT_EQ(DirectPath("empty.obj --tracks t.txt"), DirectPath("empty.obj"));

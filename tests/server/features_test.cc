@@ -118,6 +118,53 @@ TEST_F(FeatureTest, ASourceSaysWhichSideOfASurfaceItIsOn) {
   EXPECT_EQ(Db(kDirect, {.sources = {source_}}), -INFINITY);
 }
 
+TEST_F(FeatureTest, SoundBendsOverAScreen) {
+  MeshData screen;
+  AddWall(screen, 5, -100, 5, 100, -100, 3);
+  const Packet packet =
+      Step(world_, {.materials = All(Uniform(1, 0)), .instances = {Place(screen)}}, 3);
+  // Maekawa's curve for a detour of 0.44 m.
+  EXPECT_NEAR(PathsDb(packet, 0, kDiffracted), kAt10MetresDb - 17.4, 3);
+}
+
+TEST_F(FeatureTest, AListenerKnowsHowMuchSkyItSees) {
+  MeshData ground;
+  AddFloor(ground, -500, -500, 500, 500, 0);
+  EXPECT_GT(Step(world_, {.instances = {Place(ground)}}, 3).open_air.openness, 0.95);
+  AddWall(ground, -1, -500, -1, 500, 0, 500);
+  const OpenAir beside_a_cliff =
+      Step(world_, {.materials = All(Uniform(1, 0)), .instances = {Place(ground)}}, 10).open_air;
+  EXPECT_NEAR(beside_a_cliff.openness, 0.5, 0.1);
+  // Nothing reflects, so this is the mean over a quarter of the sphere.
+  EXPECT_THAT(beside_a_cliff.direction,
+              testing::Pointwise(testing::FloatNear(0.1f), {0.5, 0.5, 0.0}));
+}
+
+TEST_F(FeatureTest, ARoomOffAHallHasASlowSlope) {
+  MeshData rooms;
+  AddBox(rooms, {2, 0, -10}, {32, 12, 10});
+  rooms.triangles.erase(rooms.triangles.begin() + 4, rooms.triangles.begin() + 6);  // At x = 2.
+  AddWall(rooms, 2, -10, 2, -0.5, 0, 12);
+  AddWall(rooms, 2, 0.5, 2, 10, 0, 12);
+  AddWall(rooms, 2, -0.5, 2, 0.5, 2, 12);
+  Paint(rooms, "hard");
+  for (const double y : {0, 3}) AddFloor(rooms, -3, -2, 2, 2, y);
+  for (const double z : {-2, 2}) AddWall(rooms, -3, z, 2, z, 0, 3);
+  AddWall(rooms, -3, -2, -3, 2, 0, 3);
+  Paint(rooms, "soft");
+  source_.position_m = {-2, 1.5, 1};
+  const MaterialTable table = {{{"hard", Uniform(0.05f, 0.5f)}, {"soft", Uniform(0.4f, 0.5f)}}};
+  const LateReverb late =
+      Step(world_, {.materials = table, .instances = {Place(rooms)}, .sources = {source_}}, 20)
+          .sources.at(0)
+          .late;
+  // Alone, the room would decay in 0.25 s and the hall in 9.
+  EXPECT_LT(late.decay_s[k1kHz], 1);
+  EXPECT_GT(late.slow_decay_s[k1kHz], 3);
+  EXPECT_GT(late.slow_energy[k1kHz], 0);
+  EXPECT_LT(late.slow_energy[k1kHz], 0.1 * late.energy[k1kHz]);
+}
+
 TEST_F(FeatureTest, BadEntriesAreRefusedByNameAndTheRestStands) {
   Volume fog = {.id = 5};
   fog.loss_db_per_m[2] = -1;
