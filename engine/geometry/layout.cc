@@ -30,6 +30,15 @@ double Determinant(const Transform& transform) {
   return Dot(m.x, Cross(m.y, m.z));
 }
 
+Position Apply(const Transform& transform, const Position& point) {
+  Position moved;
+  for (int row = 0; row < 3; ++row) {
+    moved[row] = std::inner_product(point.begin(), point.end(), transform.linear[row].begin(),
+                                    transform.translation_m[row]);
+  }
+  return moved;
+}
+
 Box Placement::Place(const Box& box) const {
   Box placed;
   for (int i = 0; i < 8; ++i) placed.Include(linear * box.Corner(i) + translation);
@@ -101,18 +110,15 @@ Vec3 Layout::ToEngine(const Position& position_m) const {
 }
 
 Placement Layout::Place(const Transform& transform, const Position& offset_m) const {
-  Position translation_m = transform.translation_m;
-  for (int row = 0; row < 3; ++row) {
-    translation_m[row] = std::inner_product(offset_m.begin(), offset_m.end(),
-                                            transform.linear[row].begin(), translation_m[row]);
-  }
   const Matrix3 m = Columns(transform);
   const Matrix3 c = {Cross(m.y, m.z), Cross(m.z, m.x), Cross(m.x, m.y)};
   const auto scale = static_cast<float>(1 / Determinant(transform));
   const auto row = [&](int i) { return Vec3{c.x[i], c.y[i], c.z[i]} * scale; };
   const float sign = std::copysign(1.0f, scale);
-  return {
-      m, ToEngine(translation_m), {row(0), row(1), row(2)}, {c.x * sign, c.y * sign, c.z * sign}};
+  return {m,
+          ToEngine(Apply(transform, offset_m)),
+          {row(0), row(1), row(2)},
+          {c.x * sign, c.y * sign, c.z * sign}};
 }
 
 }  // namespace earshot

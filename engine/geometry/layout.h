@@ -86,5 +86,6 @@ struct Changes {
 };
 
 double Determinant(const Transform& transform);
+Position Apply(const Transform& transform, const Position& point);
 
 }  // namespace earshot

@@ -9,28 +9,35 @@
 namespace earshot {
 namespace {
 
-// A float has steps of half a millimetre this far out.
-constexpr double kMaxFocusMetres = 4096;
+// A float has steps of a quarter of a millimetre this far out.
+constexpr double kNearMetres = 2048;
 
-// A level modelled round its own origin is traced as it stands, which is fastest.
-Position OriginFor(const std::map<InstanceId, Instance>& instances, const Position& focus_m) {
-  Position origin_m{};
-  if (!instances.empty()) {
-    const auto& [mesh, transform, traits] = instances.begin()->second;
-    for (int row = 0; row < 3; ++row) {
-      origin_m[row] = transform.translation_m[row];
-      for (int i = 0; i < 3; ++i) origin_m[row] += transform.linear[row][i] * mesh->offset_m()[i];
-    }
-  }
-  for (int axis = 0; axis < 3; ++axis) {
-    origin_m[axis] += 2048 * std::trunc((focus_m[axis] - origin_m[axis]) / 2048);
-  }
-  return origin_m;
+bool IsFar(const Position& a, const Position& b, double limit_m) {
+  return std::max({std::fabs(a[0] - b[0]), std::fabs(a[1] - b[1]), std::fabs(a[2] - b[2])}) >
+         limit_m;
 }
 
-bool IsFar(const Position& a, const Position& b) {
-  return std::max({std::fabs(a[0] - b[0]), std::fabs(a[1] - b[1]), std::fabs(a[2] - b[2])}) >
-         kMaxFocusMetres;
+// A ray is no more exact than the coordinates of the mesh that it meets, so the origin is that of
+// the largest mesh round `focus_m`. A world of one mesh is then also traced as it stands.
+Position OriginFor(const std::map<InstanceId, Instance>& instances, const Position& focus_m) {
+  Position origin_m = focus_m;
+  double largest_m = -1;
+  for (const auto& [id, instance] : instances) {
+    if (instance.mesh->triangle_count() == 0 || instance.traits.ignored) continue;
+    const Box& bounds = instance.mesh->bounds();
+    const Vec3 extent = {Max(-bounds.low.x, bounds.high.x), Max(-bounds.low.y, bounds.high.y),
+                         Max(-bounds.low.z, bounds.high.z)};
+    double reach_m = 0;
+    for (const auto& row : instance.transform.linear) {
+      reach_m = std::max(reach_m, std::fabs(row[0]) * extent.x + std::fabs(row[1]) * extent.y +
+                                      std::fabs(row[2]) * extent.z);
+    }
+    const Position own_m = Apply(instance.transform, instance.mesh->offset_m());
+    if (reach_m <= largest_m || IsFar(own_m, focus_m, reach_m + kNearMetres)) continue;
+    largest_m = reach_m;
+    origin_m = own_m;
+  }
+  return origin_m;
 }
 
 bool IsSolid(const std::optional<Instance>& instance) {
@@ -41,7 +48,10 @@ bool IsSolid(const std::optional<Instance>& instance) {
 
 void Scenery::Set(InstanceId id, const std::optional<Instance>& instance) {
   const auto old = instances_.find(id);
-  edited_.try_emplace(id, old == instances_.end() ? std::nullopt : std::optional(old->second));
+  const auto was =
+      edited_.try_emplace(id, old == instances_.end() ? std::nullopt : std::optional(old->second))
+          .first;
+  if (!instance && !was->second) edited_.erase(was);
   if (instance) {
     instances_[id] = *instance;
   } else {
@@ -55,18 +65,28 @@ void Scenery::SetMaterials(MaterialTable materials) {
 }
 
 std::optional<Changes> Scenery::Revise(const Position& focus_m) {
-  Changes changes = {.is_everything = layout_ == nullptr || IsFar(focus_m, layout_->origin_m)};
+  Changes changes = {.is_everything = layout_ == nullptr};
   if (!changes.is_everything) CompareInstances(changes);
   edited_.clear();
+  Position origin_m{};
+  if (changes.is_everything || !changes.places.empty() ||
+      IsFar(focus_m, focus_m_, kNearMetres / 4)) {
+    focus_m_ = focus_m;
+    origin_m = OriginFor(instances_, focus_m);
+    // Names stay in the palette when their meshes go, so a crowded one starts again.
+    changes.is_everything = changes.is_everything ||
+                            IsFar(origin_m, layout_->origin_m, kNearMetres) ||
+                            palette_.size() > Layout::kMaxNames / 2;
+  }
   if (!changes.is_everything && changes.places.empty() && !has_new_materials_) return std::nullopt;
-  // Names stay in the palette when their meshes go, so a crowded one starts again.
-  changes.is_everything |= palette_.size() > Layout::kMaxNames / 2;
 
   const std::shared_ptr<const Layout> old = std::exchange(layout_, nullptr);
-  if (changes.is_everything) palette_.clear();
-  layout_ = std::make_shared<Layout>(
-      instances_, materials_,
-      changes.is_everything ? OriginFor(instances_, focus_m) : old->origin_m, palette_);
+  if (changes.is_everything) {
+    palette_.clear();
+    moving_.clear();
+  }
+  layout_ = std::make_shared<Layout>(instances_, materials_,
+                                     changes.is_everything ? origin_m : old->origin_m, palette_);
   if (std::exchange(has_new_materials_, false) && !changes.is_everything) {
     CompareMaterials(*old, changes);
   }

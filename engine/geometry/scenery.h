@@ -30,6 +30,7 @@ class Scenery {
   MaterialTable materials_;
   Palette palette_;
   std::shared_ptr<const Layout> layout_;
+  Position focus_m_{};  // When the origin was last chosen.
 
   std::map<InstanceId, std::optional<Instance>> edited_;  // As each was in `layout_`.
   bool has_new_materials_ = false;

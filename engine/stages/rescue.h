@@ -29,6 +29,7 @@ struct Outlook {
 
   // Under a level there is nothing, or the backs of its lower parts.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsVoid(const Outlook& other) const {
+    if (front > 0.1f && other.back > 0.5f) return false;  // Under an overhang.
     return faces_down && (open > 0.5f || (open > 0.1f && front < 0.1f && other.back < 0.3f));
   }
 

@@ -9,6 +9,8 @@ namespace earshot {
 // Sets how much of each pair's sample goes into its history: a Kalman gain. A clean sample replaces
 // the past, so a loud pair never lags; a noisy one is averaged, for longer the less the pair moves.
 struct SteadyStage {
+  static constexpr float kLeastClampedGain = 0.1f;
+
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
     if (sample.is_idle) return;
@@ -41,6 +43,10 @@ struct SteadyStage {
       // The gain uses earlier samples' noise, or it would favour the samples that came out low.
       const float variance = history.variance + drift_per_m2 * moved_squared;
       gain = Max(variance / (variance + history.noise), 1.0f / kMemoryUpdates);
+      // One lucky ray may not more than double the level. A real rise comes again, or is clean.
+      if (noise > 0.2f && energy > 2 * history.energy) {
+        gain = Min(gain, Max(history.energy / (energy - history.energy), kLeastClampedGain));
+      }
       history.variance = gain * history.noise;
       history.energy += gain * (energy - history.energy);
       // Rare strong paths make most samples look cleaner than they are, so noise counts by energy.

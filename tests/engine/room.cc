@@ -32,14 +32,6 @@ Transform Tilt() {
           .translation_m = {13, -7, 29}};
 }
 
-Position Apply(const Transform& transform, const Position& point) {
-  Position moved = transform.translation_m;
-  for (int row = 0; row < 3; ++row) {
-    for (int i = 0; i < 3; ++i) moved[row] += transform.linear[row][i] * point[i];
-  }
-  return moved;
-}
-
 Material Uniform(float absorption, float scattering) {
   Material material;
   material.absorption.fill(absorption);

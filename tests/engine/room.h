@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/geometry/layout.h"
 #include "engine/world.h"
 #include "packet/mesh_builder.h"
 
@@ -25,9 +26,8 @@ MeshData Ground(double half_width);
 // Two rooms of kRoomSize in a row along x, with a 1 x 2 m doorway between them.
 MeshData TwoRooms();
 
-// A rotation that lines up with no axis, and what it does to a point.
+// A rotation that lines up with no axis.
 Transform Tilt();
-Position Apply(const Transform& transform, const Position& point);
 
 Material Uniform(float absorption, float scattering);
 double Db(double energy);
