@@ -10,7 +10,7 @@ namespace earshot {
 
 inline constexpr std::size_t kMaxMeshTriangles = 16'000'000;
 inline constexpr std::size_t kMaxMeshVertices = 3 * kMaxMeshTriangles;
-inline constexpr std::size_t kMaxMaterials = 16'384;  // In a mesh, and distinct ones in a world.
+inline constexpr std::size_t kMaxMaterials = 16'384;  // In a mesh.
 inline constexpr float kMaxVertexMetres = 1e7f;
 
 class MeshGeometry;

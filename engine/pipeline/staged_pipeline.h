@@ -56,8 +56,7 @@ class StagedPipeline final : public Pipeline {
     const auto is_needed = [](const Endpoint& listener) { return listener.is_needed != 0; };
 
     UpdateStats stats;
-    stats.traced_pairs =
-        std::count_if(plans.begin(), plans.end(), [](Plan plan) { return IsTraced(plan); });
+    stats.traced_pairs = std::count_if(plans.begin(), plans.end(), IsTraced);
     has_all_rays_ = std::all_of(listeners.begin(), listeners.end(), is_needed);
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
       TraceEndpoints();
@@ -160,7 +159,9 @@ class StagedPipeline final : public Pipeline {
     const std::size_t pair_count = std::size_t{count} * sources_.size();
     const PairBatch pairs = FindStraightPaths(results.first_listener, count, false);
     device_.BeginStage("routes");
-    if (pair_count > 0) router_.Route(scene_.tracer(), pairs, count, surfaces_.data());
+    const auto plans = results.plans.first(pair_count);
+    if (std::any_of(plans.begin(), plans.end(), IsTraced))
+      router_.Route(scene_.tracer(), pairs, count, surfaces_.data());
     if (frame.events.empty())
       device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), effort_.drift_per_m2});
     FindImageSources(pairs, pair_count);
@@ -179,13 +180,12 @@ class StagedPipeline final : public Pipeline {
       TraceDiffusePaths(pairs, count, log);
     }
     device_.BeginStage("steady");
-    device_.ForEach(
-        count,
-        SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener, listeners_.Traced(),
-                          escapes_.data(), effort_.walkers, cast_.events(),
-                          UsesCache() ? cache_.spoils_history() : !frame.events.empty(),
-                          cache_.Map().records, log});
-    device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share});
+    device_.ForEach(count, SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener,
+                                             listeners_.Traced(), escapes_.data(), effort_.walkers,
+                                             cast_.events(),
+                                             UsesCache() ? cache_.Map().records : nullptr, log});
+    device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share,
+                                            cache_.least_gain()});
     device_.ForEachInTeams(pair_count, Worker{}, BlendStage{pairs});
     Extract(pairs, frame, results);
   }

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "engine/pipeline/cache_store.h"
@@ -47,7 +46,7 @@ class VisibilityCache {
                std::uint32_t listener_count) {
     work_ = work_per_update_;
     is_filling_ = false;
-    was_coarse_ = std::exchange(is_coarse_, false);
+    least_gain_ = least_gain_ > 0.2f ? 0.7f * least_gain_ : 0;
     for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
       device_.BeginStage("patches");
       for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 3);
@@ -66,8 +65,7 @@ class VisibilityCache {
                       CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
       const std::uint32_t due = store_.ReadCounters().waiting;
       const float needed = kRaysPerPassages * static_cast<float>(due);
-      is_coarse_ |= work <= 0 && due > patch_count() / 2;
-      is_filling_ |= needed > 0 && work <= 0;
+      if (work <= 0) PutOff(static_cast<float>(due) / static_cast<float>(patch_count()));
       if (needed == 0 || work <= 0) return;
       device_.ForEach(patch_count(),
                       FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_,
@@ -82,9 +80,8 @@ class VisibilityCache {
 
   // Whether the last update left work undone.
   [[nodiscard]] bool is_filling() const { return is_filling_; }
-  // Whether so much was undone, in this update or the one before, that its sample is not to be
-  // kept.
-  [[nodiscard]] bool spoils_history() const { return is_coarse_ || was_coarse_; }
+  // The samples of a cache with much undone are too quiet, and must not linger in a history.
+  [[nodiscard]] float least_gain() const { return least_gain_; }
   [[nodiscard]] std::uint32_t patch_count() const { return store_.patch_count(); }
   [[nodiscard]] PatchMap Map() const { return store_.Map(); }
   [[nodiscard]] LinkGraph Graph() const { return store_.Graph(); }
@@ -93,6 +90,12 @@ class VisibilityCache {
   static constexpr float kRaysPerHit = 2;
   static constexpr float kRaysPerSurvey = 100;
   static constexpr float kRaysPerPassages = 3 * kOriginsPerPatch;
+
+  // Notes that this share of some work is put off.
+  void PutOff(float share) {
+    is_filling_ |= share > 0;
+    least_gain_ = Max(least_gain_, Min(share * share, 0.8f));
+  }
 
   // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at
   // most.
@@ -131,8 +134,8 @@ class VisibilityCache {
       stage.gives_up = surveys_left < 1;
       stage.stride = static_cast<std::uint32_t>(
           std::ceil(static_cast<float>(asked.waiting) / Clamp(surveys_left, 1.0f, room / 2.0f)));
-      is_filling_ |= stage.gives_up;
-      is_coarse_ |= stage.gives_up && 32 * std::size_t{asked.waiting} > chains.hits.size();
+      if (stage.gives_up)
+        PutOff(8 * static_cast<float>(asked.waiting) / static_cast<float>(chains.hits.size()));
     }
   }
 
@@ -148,8 +151,8 @@ class VisibilityCache {
       store_.Resize(patch_count(), store_.chain_count() + allotted.requests, store_.link_count());
       if (allotted.waiting == 0) return true;
       if (work_ < 0.1f * work_per_update_) {
-        is_filling_ = true;
-        is_coarse_ |= allotted.waiting > store_.chain_count() / 6 * 5;
+        PutOff(0.8f * static_cast<float>(allotted.waiting) /
+               static_cast<float>(store_.chain_count()));
         return true;
       }
 
@@ -197,8 +200,7 @@ class VisibilityCache {
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
   float work_ = 0;  // Left in this update. Whole numbers, so sums are exact in any order.
   bool is_filling_ = false;
-  bool is_coarse_ = false;
-  bool was_coarse_ = false;
+  float least_gain_ = 0;
 
   Buffer<BoxSet::Block, Device> boxes_{device_};
   Buffer<std::uint32_t, Device> requests_{device_};

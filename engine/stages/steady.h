@@ -47,6 +47,7 @@ struct SteadyStage {
       if (noise > 0.2f && energy > 2 * history.energy) {
         gain = Min(gain, Max(history.energy / (energy - history.energy), kLeastClampedGain));
       }
+      gain = Max(gain, least_gain);
       history.variance = gain * history.noise;
       history.energy += gain * (energy - history.energy);
       // Rare strong paths make most samples look cleaner than they are, so noise counts by energy.
@@ -54,9 +55,10 @@ struct SteadyStage {
           Max(0.1f, 0.5f * gain * energy / Max(history.energy, 1e-20f)) * (noise - history.noise);
       // The late tail has been all round the level, and hardly depends on where the pair stands.
       history.tail_updates += 1;
-      tail_gain = Min(gain, Max(1 / history.tail_updates, tail_share * gain));
+      tail_gain = Max(Min(gain, Max(1 / history.tail_updates, tail_share * gain)), least_gain);
     }
-    history.still_updates = restarts || moved_squared > 0 ? 0 : history.still_updates + 1;
+    history.still_updates =
+        restarts || moved_squared > 0 || least_gain > 0.2f ? 0 : history.still_updates + 1;
     if (sample.is_fresh) history.tap_count = history.kept_count = 0;
     history.matches = sample.matches;
     sample.gain = gain;
@@ -77,6 +79,7 @@ struct SteadyStage {
   // The variance of a pair's level, in nepers, that a step of 1 m brings.
   float drift_per_m2;
   float tail_share;  // The late tail's gain, as a share of the rest's.
+  float least_gain;
 };
 
 // Blends each pair's sampled response into its history.

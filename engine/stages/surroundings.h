@@ -13,7 +13,7 @@ struct SurroundingsStage {
     const std::uint32_t index = first_listener + item;
     Endpoint& listener = listeners[index];
     if (!listener.is_needed) return;
-    listener.stir = stirs_all ? kInfinity : events.empty() ? 0 : Stir(item);
+    if (!events.empty()) listener.stir = records == nullptr ? kInfinity : Stir(item);
 
     const std::uint32_t ray_count = traced.rays.count;
     Sky sky = {};
@@ -59,8 +59,7 @@ struct SurroundingsStage {
   const Cluster* escapes;
   std::uint32_t walkers;
   BoxSet events;
-  bool stirs_all;
-  const PatchRecord* records;
+  const PatchRecord* records;  // Null if there is no cache, and then every event matters.
   VisitLog log;
 };
 

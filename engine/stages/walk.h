@@ -53,6 +53,7 @@ struct Walker {
   float luck;
   float distance_m;
   std::uint32_t departed;  // The last patch that it left diffusely.
+  std::uint32_t departed_before;
   std::uint32_t index;
   Bearing bearing;
   Vec3 near;  // About where it is. Kept only in haze.
@@ -108,7 +109,7 @@ struct FromBehindWalls {
                    (static_cast<float>(kStride * walkers) / (4 * kPi));
     walker.chain = graph.chains + graph.ranges[passage.patch].Choose(passage.part, walker.random);
     walker.distance_m = visit.distance_m + passage.depth_m;
-    walker.departed = passage.patch;
+    walker.departed = walker.departed_before = passage.patch;
     walker.bearing = visit.bearing;
     walker.near = map.patches[passage.patch].hub;
   }
@@ -206,6 +207,7 @@ struct WalkStage {
     }
 
     // A sliver too thin to have a patch sends the energy back where it came from.
+    walker.departed_before = walker.departed;
     if (link.patch != Link::kNoPatch) walker.departed = link.patch;
     if (walker.departed == Link::kNoPatch || !walker.energy.Survives(walker.random)) return false;
     const ChainRange& range = graph.ranges[walker.departed];
@@ -215,15 +217,18 @@ struct WalkStage {
     return true;
   }
 
-  // Until a chain is traced, another of its patch stands in for it.
+  // Until a chain is traced, another of its patch stands in for it, or else one of the patch
+  // before.
   EARSHOT_HOST_DEVICE bool FindTraced(Walker& walker) const {
-    const ChainRange& range = graph.ranges[walker.departed];
-    auto ray = static_cast<std::uint32_t>(walker.chain - graph.chains) - range.first;
-    for (int tries = 0; tries < 64 && walker.chain->IsStale(); ++tries) {
-      ray = range.After(ray);
-      walker.chain = graph.chains + range.first + ray;
+    for (int patches = 0; patches < 2 && walker.departed != Link::kNoPatch; ++patches) {
+      const ChainRange& range = graph.ranges[walker.departed];
+      for (int tries = 0; tries < 48; ++tries) {
+        walker.chain = graph.chains + range.first + walker.random.Below(range.count);
+        if (!walker.chain->IsStale()) return true;
+      }
+      walker.departed = walker.departed_before;
     }
-    return !walker.chain->IsStale();
+    return false;
   }
 
   Start start;

@@ -209,7 +209,8 @@ TEST_P(ChangeTest, FillsThatAreSpreadOutNeverLeakAndComeToTheSameResult) {
   room.PlaceListener(1, kNextRoom);
   room.Update(1);
   EXPECT_EQ(room.world().stats().is_filling, options.backend != Backend::kCuda);
-  EXPECT_NEAR(Db(room.Hear().Reflected()), -2.67, 2);
+  room.Update(2);
+  EXPECT_NEAR(Db(room.Hear().Reflected()), -2.67, 1.5);
   for (int i = 0; i < 40 && room.world().stats().is_filling; ++i) {
     EXPECT_FALSE(room.Hear(1).audible);
     room.Update(1);
@@ -235,7 +236,7 @@ TEST_P(ChangeTest, AChangingWorldGivesEqualBitsAtAnyThreadCount) {
       return room.Hear();
     });
   };
-  const Heard one = play(1), two = play(2);
+  const Heard one = play(1), two = play(tbb::task_arena::automatic);
   EXPECT_EQ(one.late.energy, two.late.energy);
   EXPECT_EQ(TotalOf(one), TotalOf(two));
 }

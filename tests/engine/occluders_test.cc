@@ -65,13 +65,13 @@ TEST_P(OccludersTest, ACapsuleShadowsHighNotesSmoothlyButNotItsOwnerOrWhoeverIsI
   room.Update(50);
   const auto loss_db = [&](int band) { return -20 - Db(TotalOf(room.Hear(), band)); };
 
-  // Kirchhoff's strip, |1 - (1 - i) (C(v) + i S(v))|^2, for v = 0.191 and 0.763.
+  // Kirchhoff's strip, |1 - (1 - i) (C(v) + i S(v))|^2, for v = 0.135 and 0.540.
   Stand(room, 5, 0);
-  EXPECT_NEAR(loss_db(1), 1.7, 0.7);
-  EXPECT_NEAR(loss_db(5), 6.2, 1.2);
+  EXPECT_NEAR(loss_db(1), 1.17, 0.3);
+  EXPECT_NEAR(loss_db(5), 4.52, 0.5);
   double last_db = loss_db(7);
-  for (int step = 1; step <= 100; ++step) {
-    Stand(room, 5, 0.02 * step);
+  for (int step = 1; step <= 110; ++step) {
+    Stand(room, 5, 0.01 * step);
     EXPECT_NEAR(loss_db(7), last_db, 1) << step;
     last_db = loss_db(7);
   }
