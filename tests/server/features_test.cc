@@ -19,6 +19,7 @@ using enum PathKind;
 
 constexpr double kSpeedOfSound = 343.2;
 constexpr double kAt10MetresDb = -20;
+constexpr int k4kHz = 6;
 
 // A lock-step world with no air absorption. Source 0 is 10 m from listener 0, along x.
 class FeatureTest : public ServerFixture {
@@ -85,6 +86,18 @@ TEST_F(FeatureTest, ALayerTakesItsShareOfAReflection) {
                                .layers = {{"wall", {{"felt", 0.75f}}}}};
   const Packet packet = Step(world_, {.materials = table, .instances = {Place(Partition(-5))}}, 3);
   EXPECT_NEAR(PathsDb(packet, 0, kReflected), Decibels(0.25 / (20 * 20)), 0.5);
+}
+
+TEST_F(FeatureTest, ACapsuleShadowsAllButItsOwner) {
+  const Capsule body = {.id = 3, .start = {1, 0, 0}, .end = {1, 3, 0}, .radius = 0.5, .owner = 7};
+  const auto straight_db = [&](const WorldEdits& edits) {
+    const Packet packet = Step(world_, edits);
+    return Decibels(packet.PathsOf(packet.sources.at(0)).front().energy[k4kHz]);
+  };
+  EXPECT_LT(straight_db({.capsules = {body}}), kAt10MetresDb - 3);
+  EXPECT_NEAR(straight_db({.removed_capsules = {3}}), kAt10MetresDb, 0.1);
+  source_.owner = 7;
+  EXPECT_NEAR(straight_db({.sources = {source_}, .capsules = {body}}), kAt10MetresDb, 0.1);
 }
 
 TEST_F(FeatureTest, AVolumeTakesItsLossAlongTheChord) {
