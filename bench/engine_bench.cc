@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "bench/happenings.h"
 #include "bench/level.h"
 #include "cli/backend_flag.h"
 #include "cli/or_throw.h"
@@ -30,9 +31,12 @@ struct Settings {
   int updates = 20;
   int threads = tbb::task_arena::automatic;
   bool check = false;
+  float loss_db = kOpaqueDb;
+  bool is_still = false;
+  bool spreads_fills = false;
+  Happenings happenings;
 };
 
-constexpr int kWarmUpdates = 3;
 constexpr int k1kHz = 4;
 
 double Quantile(std::vector<double> values, double share) {
@@ -44,28 +48,34 @@ double Quantile(std::vector<double> values, double share) {
 // Plays the match, prints its times and returns its last packets.
 std::vector<Packet> Play(const Level& level, const Settings& settings, Backend backend) {
   std::cout << OrThrow(CheckBackend(backend)) << '\n';
-  const std::unique_ptr<World> world = OrThrow(World::Create({.backend = backend}));
+  const std::unique_ptr<World> world = OrThrow(World::Create({.backend = backend, .spreads_fills = settings.spreads_fills}));
   OrThrow(world->SetInstance(0, OrThrow(Mesh::Create(level.mesh))));
   Material material;
   material.absorption.fill(0.2f);
   material.scattering.fill(0.5f);
+  material.transmission_loss_db.fill(settings.loss_db);
   OrThrow(world->SetMaterials({.others = material}));
 
   std::vector<double> times_ms;
   std::vector<StageTime> stages;
-  for (int update = 0; update < kWarmUpdates + settings.updates; ++update) {
+  const int warm_updates = settings.is_still ? 60 : 3;
+  int filling_updates = 0;
+  for (int update = 0; update < warm_updates + settings.updates; ++update) {
     const auto start = std::chrono::steady_clock::now();
+    const int step = settings.is_still ? 0 : update;
+    settings.happenings.Apply(level, update, *world);
     for (std::size_t i = 0; i < settings.sources; ++i) {
-      OrThrow(world->SetSource({i, WalkerAt(level.tracks.sources, i, update)}));
+      OrThrow(world->SetSource({i, WalkerAt(level.tracks.sources, i, step)}));
     }
     for (std::size_t i = 0; i < settings.listeners; ++i) {
-      OrThrow(world->SetListener({i, WalkerAt(level.tracks.listeners, i, update), 0}));
+      OrThrow(world->SetListener({i, WalkerAt(level.tracks.listeners, i, step), 0}));
     }
     OrThrow(world->Update());
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (!world->stats().device_fault.empty()) throw std::runtime_error(world->stats().device_fault);
+    filling_updates += world->stats().is_filling ? 1 : 0;
     if (update == 0) std::cout << absl::StrFormat("  first update    %9.1f ms\n", time.count());
-    if (update < kWarmUpdates) continue;
+    if (update < warm_updates) continue;
     times_ms.push_back(time.count());
     for (const auto& [name, seconds] : world->stats().stages) AddStageTime(stages, name, seconds);
   }
@@ -73,6 +83,7 @@ std::vector<Packet> Play(const Level& level, const Settings& settings, Backend b
   std::cout << absl::StrFormat("  update          %9.2f ms median, %.2f ms at most; %d patches\n",
                                Quantile(times_ms, 0.5), Quantile(times_ms, 1),
                                world->stats().patch_count);
+  if (settings.spreads_fills) std::cout << absl::StrFormat("  filling for     %9d updates\n", filling_updates);
   for (const auto& [name, seconds] : stages) {
     std::cout << absl::StrFormat("    %-14s%9.2f ms\n", std::string(name),
                                  1000 * seconds / settings.updates);
@@ -125,6 +136,13 @@ int Run(int argc, char** argv) {
   app.add_option("--sources", settings.sources)->check(CLI::Range(std::size_t{1}, kMaxSources));
   app.add_option("--updates", settings.updates)->check(CLI::PositiveNumber);
   app.add_option("--threads", settings.threads, "By default, all")->check(CLI::PositiveNumber);
+  app.add_option("--transmission-loss", settings.loss_db, "Of every wall, in dB");
+  app.add_option("--doors", settings.happenings.doors, "That swing at every update");
+  app.add_option("--props", settings.happenings.props, "Small instances that stay where they are");
+  app.add_option("--capsules", settings.happenings.capsules, "That walk with the listeners");
+  app.add_option("--volumes", settings.happenings.volumes, "Clouds of smoke, 8 m wide");
+  app.add_flag("--still", settings.is_still, "Nobody moves, and timing starts when they have settled");
+  app.add_flag("--spread", settings.spreads_fills, "Spread the caches' fills, as a server does");
   app.add_flag("--check", settings.check, "Also run Embree, and compare the results");
   CLI11_PARSE(app, argc, argv);
 

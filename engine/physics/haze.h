@@ -41,10 +41,12 @@ struct Haze {
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Passed(Vec3 from, Vec3 to, float length_m) const {
     if (empty()) return Splat(1);
     Bands halvings = Splat(0);
+    bool is_inside = false;
     boxes.ForEachCrossed(from, to, [&](std::uint32_t i) {
       halvings += regions[i].halvings_per_m * regions[i].ShareOf(from, to);
+      is_inside = true;
     });
-    return HalfToThe(halvings * length_m);
+    return is_inside ? HalfToThe(halvings * length_m) : Splat(1);
   }
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Passed(Vec3 from, Vec3 to) const {
     return empty() ? Splat(1) : Passed(from, to, Length(to - from));

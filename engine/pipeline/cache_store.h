@@ -30,16 +30,21 @@ class CacheStore {
 
   // Call before a quarter of the table more is filled, and with what was then added.
   void MakeRoomForCells() {
-    if (4 * cell_count_ > cells_.size()) Rehash(2 * cells_.size(), {});
+    if (4 * cell_count_ <= cells_.size()) return;
+    Rehash(cells_.size());
+    if (6 * cell_count_ > cells_.size()) Rehash(2 * cells_.size());
   }
   void CountCells(std::size_t added) { cell_count_ += added; }
 
   void Invalidate(const BoxSet& changed, const Changes& changes, const Surface* surfaces) {
-    if (!changed.empty()) Rehash(cells_.size(), changed);
-    device_.ForEach(patch_count(),
-                    MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering,
-                                   changes.has_transmission, ResetCounters()});
-    dead_chains_ += ReadCounters().dead_chains;
+    PatchCounters* counters = ResetCounters();
+    for (const bool empties : {false, true}) {
+      device_.ForEach(changed.empty() ? 0 : cells_.size(), DropCellsStage{Map(), changed, empties, counters});
+    }
+    device_.ForEach(patch_count(), MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering, changes.has_transmission, counters});
+    const PatchCounters dead = ReadCounters();
+    dead_patches_ += dead.dead_patches;
+    dead_chains_ += dead.dead_chains;
     if (3 * dead_patches_ > patch_count() || 2 * dead_chains_ > chain_count()) Compact();
   }
 
@@ -106,14 +111,12 @@ class CacheStore {
             arrays.origins.data()};
   }
 
-  void Rehash(std::size_t slots, const BoxSet& changed) {
-    const PatchMap old_map = Map();
-    spare_cells_.Reset(slots, 0);
-    spare_cells_.Swap(cells_);
-    device_.ForEach(spare_cells_.size(), RehashStage{old_map, Map(), changed, ResetCounters()});
-    const PatchCounters counters = ReadCounters();
-    cell_count_ = counters.surveys;
-    dead_patches_ += counters.dead_patches;
+  void Rehash(std::size_t slots) {
+    Array<Cell> old_cells(device_);
+    old_cells.Reset(slots, 0);
+    old_cells.Swap(cells_);
+    device_.ForEach(old_cells.size(), RehashStage{old_cells.data(), Map(), ResetCounters()});
+    cell_count_ = ReadCounters().surveys;
   }
 
   void Compact() {
@@ -134,11 +137,10 @@ class CacheStore {
 
   Device& device_;
   float finest_m_ = 1;
-  std::size_t cell_count_ = 0;
+  std::size_t cell_count_ = 0;  // Dropped ones too.
   std::size_t dead_patches_ = 0;
   std::size_t dead_chains_ = 0;  // Or their links, if they have been traced again.
   Array<Cell> cells_{device_};
-  Array<Cell> spare_cells_{device_};
   Arrays arrays_;
   Array<PatchCounters> counters_{device_};
 };

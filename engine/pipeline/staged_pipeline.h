@@ -135,6 +135,7 @@ class StagedPipeline final : public Pipeline {
       ChainSet<Device>* const chains[] = {&listeners_.chains, &sources_.chains};
       cache_.Prepare(scene_.tracer(), chain_tracer_, surfaces_.data(), chains,
                      listeners_.endpoints.data(), listeners_.size());
+      device_.BeginStage("passages");
       if (layout_->transmits) cache_.FindPassages(scene_.tracer(), surfaces_.data());
       device_.BeginStage("changes");
       if (!cast_.events().empty()) cache_.Stir(cast_.events());

@@ -8,45 +8,42 @@
 // Drops what the cache holds about the places where the world has changed, and nothing else.
 namespace earshot {
 
-// Moves the cells to a new table, but for those that must be surveyed again. One item for each old
-// slot.
+// Drops the cells that must be surveyed again. One item for each slot.
 //
 // A large cell that a change touches gives its surface to the smaller ones for good. Those were
-// surveyed round its patches, so they go too.
-struct RehashStage {
+// surveyed round its patches, so they go too, and a second pass then empties it.
+struct DropCellsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const Cell cell = old_map.cells[item];
-    if (cell.key == 0) return;
-    const CellKey key(cell.key);
-    const bool is_touched = IsTouched(key);
-    bool is_dropped = is_touched && key.level() == 0;
-    for (int level = key.level() + 1; level < kCellLevels && !changed.empty(); ++level) {
+    Cell& cell = map.cells[item];
+    const std::uint64_t bits = AtomicLoad(cell.key);
+    if (bits == 0 || bits == Cell::kDropped || (empties && cell.patch_count == 0)) return;
+    const CellKey key(bits);
+    const CellKey outermost = key.Enclosing(kCellLevels - 1, map.finest_m);
+    if (!IsTouched(outermost)) return;
+    bool goes = IsTouched(key) && (empties || key.level() == 0);
+    for (int level = key.level() + 1; level < kCellLevels && !empties; ++level) {
       const CellKey outer = key.Enclosing(level, map.finest_m);
-      is_dropped |=
-          IsTouched(outer) && old_map.cells[old_map.SlotFor(outer.bits())].patch_count > 0;
+      goes |= IsTouched(outer) && map.cells[map.SlotFor(outer.bits())].patch_count > 0;
     }
-    for (std::uint32_t i = 0; (is_touched || is_dropped) && i < cell.patch_count; ++i) {
-      map.records[cell.first_patch + i] = {.state = PatchState::kDead};
-      AtomicAdd(counters->dead_patches, 1);
+    if (!goes) return;
+    for (std::uint32_t i = 0; i < cell.patch_count; ++i) map.records[cell.first_patch + i] = {.state = PatchState::kDead};
+    AtomicAdd(counters->dead_patches, cell.patch_count);
+    if (empties) {
+      cell.patch_count = 0;
+    } else {
+      AtomicStore(cell.key, Cell::kDropped);
     }
-    if (is_dropped) return;
-    Cell& moved = map.cells[map.Insert(cell.key)];
-    moved.first_patch = cell.first_patch;
-    moved.patch_count = is_touched ? 0 : cell.patch_count;
-    moved.is_surveyed = true;
-    AtomicAdd(counters->surveys, 1);
   }
 
   // Hubs stand a little outside their cells.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(CellKey key) const {
     const Vec3 low = key.LowCorner(map.finest_m);
-    return changed.Overlaps(
-        Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
+    return changed.Overlaps(Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
   }
 
-  PatchMap old_map;
   PatchMap map;
   BoxSet changed;
+  bool empties;
   PatchCounters* counters;
 };
 
@@ -100,6 +97,8 @@ struct MarkStaleStage {
       const Passage& passage = graph.passages[patch].of[i];
       holds &= passage.mean == 0 || !IsDead(passage.patch);
     }
+    const Vec3 hub = map.patches[patch].hub;
+    if (!changed.Overlaps(Box{hub, hub}.Padded(kPassageMetres + 10 * map.finest_m))) return holds;
     for (std::uint32_t i = 0; i < kOriginsPerPatch && holds; ++i) {
       const Origin& origin = map.origins[patch * kOriginsPerPatch + i];
       holds =

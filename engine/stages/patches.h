@@ -107,6 +107,8 @@ class CellKey {
 };
 
 struct alignas(16) Cell {
+  static constexpr std::uint64_t kDropped = 1;  // A key that no cell has.
+
   std::uint64_t key;  // 0 in a free slot.
   std::uint32_t first_patch;
   std::uint16_t patch_count;
@@ -221,6 +223,23 @@ struct FindPatchesStage {
   std::uint32_t* requests;  // Slots, with kNone for a request that another item made first.
   PatchCounters* counters;
   std::uint32_t* found;
+};
+
+// Moves the cells to a new table, and counts them as surveys. One item for each old slot.
+struct RehashStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const Cell cell = old_cells[item];
+    if (cell.key == 0 || cell.key == Cell::kDropped) return;
+    Cell& moved = map.cells[map.Insert(cell.key)];
+    moved.first_patch = cell.first_patch;
+    moved.patch_count = cell.patch_count;
+    moved.is_surveyed = true;
+    AtomicAdd(counters->surveys, 1);
+  }
+
+  const Cell* old_cells;
+  PatchMap map;
+  PatchCounters* counters;
 };
 
 }  // namespace earshot
