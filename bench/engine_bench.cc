@@ -48,7 +48,8 @@ double Quantile(std::vector<double> values, double share) {
 // Plays the match, prints its times and returns its last packets.
 std::vector<Packet> Play(const Level& level, const Settings& settings, Backend backend) {
   std::cout << OrThrow(CheckBackend(backend)) << '\n';
-  const std::unique_ptr<World> world = OrThrow(World::Create({.backend = backend, .spreads_fills = settings.spreads_fills}));
+  const std::unique_ptr<World> world =
+      OrThrow(World::Create({.backend = backend, .spreads_fills = settings.spreads_fills}));
   OrThrow(world->SetInstance(0, OrThrow(Mesh::Create(level.mesh))));
   Material material;
   material.absorption.fill(0.2f);
@@ -83,7 +84,8 @@ std::vector<Packet> Play(const Level& level, const Settings& settings, Backend b
   std::cout << absl::StrFormat("  update          %9.2f ms median, %.2f ms at most; %d patches\n",
                                Quantile(times_ms, 0.5), Quantile(times_ms, 1),
                                world->stats().patch_count);
-  if (settings.spreads_fills) std::cout << absl::StrFormat("  filling for     %9d updates\n", filling_updates);
+  if (settings.spreads_fills)
+    std::cout << absl::StrFormat("  filling for     %9d updates\n", filling_updates);
   for (const auto& [name, seconds] : stages) {
     std::cout << absl::StrFormat("    %-14s%9.2f ms\n", std::string(name),
                                  1000 * seconds / settings.updates);
@@ -141,7 +143,8 @@ int Run(int argc, char** argv) {
   app.add_option("--props", settings.happenings.props, "Small instances that stay where they are");
   app.add_option("--capsules", settings.happenings.capsules, "That walk with the listeners");
   app.add_option("--volumes", settings.happenings.volumes, "Clouds of smoke, 8 m wide");
-  app.add_flag("--still", settings.is_still, "Nobody moves, and timing starts when they have settled");
+  app.add_flag("--still", settings.is_still,
+               "Nobody moves, and timing starts when they have settled");
   app.add_flag("--spread", settings.spreads_fills, "Spread the caches' fills, as a server does");
   app.add_flag("--check", settings.check, "Also run Embree, and compare the results");
   CLI11_PARSE(app, argc, argv);

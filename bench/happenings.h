@@ -28,14 +28,18 @@ struct Happenings {
     }
     const double c = std::cos(0.1 * update), s = std::sin(0.1 * update);
     for (std::size_t i = 0; i < doors; ++i) {
-      OrThrow(world.SetInstance(1 + i, door, {{{{c, 0, s}, {0, 1, 0}, {-s, 0, c}}}, place(i, -1.2)}));
+      OrThrow(
+          world.SetInstance(1 + i, door, {{{{c, 0, s}, {0, 1, 0}, {-s, 0, c}}}, place(i, -1.2)}));
     }
     for (std::size_t i = 0; i < capsules; ++i) {
       const auto [x, y, z] = WalkerAt(level.tracks.listeners, i, update);
       OrThrow(world.SetCapsule({i, {x, y - 1.2, z}, {x, y, z}, 0.25}));
     }
     for (std::size_t i = 0; update == 0 && i < volumes; ++i) {
-      OrThrow(world.SetVolume({i, Shape::kEllipsoid, {{{{4, 0, 0}, {0, 3, 0}, {0, 0, 4}}}, place(i, 0)}, {0, 0, 0, 0.1f, 0.2f, 0.3f, 0.5f, 1}}));
+      OrThrow(world.SetVolume({i,
+                               Shape::kEllipsoid,
+                               {{{{4, 0, 0}, {0, 3, 0}, {0, 0, 4}}}, place(i, 0)},
+                               {0, 0, 0, 0.1f, 0.2f, 0.3f, 0.5f, 1}}));
     }
   }
 

@@ -39,9 +39,12 @@ class CacheStore {
   void Invalidate(const BoxSet& changed, const Changes& changes, const Surface* surfaces) {
     PatchCounters* counters = ResetCounters();
     for (const bool empties : {false, true}) {
-      device_.ForEach(changed.empty() ? 0 : cells_.size(), DropCellsStage{Map(), changed, empties, counters});
+      device_.ForEach(changed.empty() ? 0 : cells_.size(),
+                      DropCellsStage{Map(), changed, empties, counters});
     }
-    device_.ForEach(patch_count(), MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering, changes.has_transmission, counters});
+    device_.ForEach(patch_count(),
+                    MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering,
+                                   changes.has_transmission, counters});
     const PatchCounters dead = ReadCounters();
     dead_patches_ += dead.dead_patches;
     dead_chains_ += dead.dead_chains;

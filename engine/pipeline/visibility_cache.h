@@ -64,13 +64,16 @@ class VisibilityCache {
       device_.ForEach(patch_count(),
                       CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
       const std::uint32_t due = store_.ReadCounters().waiting;
-      const float needed = kRaysPerPassages * static_cast<float>(due);
       if (work <= 0) PutOff(static_cast<float>(due) / static_cast<float>(patch_count()));
-      if (needed == 0 || work <= 0) return;
+      if (due == 0 || work <= 0) return;
+      const float share =
+          Max(work, 2e3f) / (kRaysPerPassage * kOriginsPerPatch * static_cast<float>(due));
       device_.ForEach(patch_count(),
-                      FindPassagesStage<Tracer>{tracer, Map(), surfaces, work / needed, ++round_,
-                                                Graph().passages});
-      work -= needed;
+                      FindPassagesStage<Tracer>{tracer, Map(), surfaces, share, ++round_,
+                                                Graph().passages, store_.ResetCounters()});
+      // A pass over the patches costs something too.
+      work -= kRaysPerPassage * static_cast<float>(store_.ReadCounters().surveys) +
+              static_cast<float>(patch_count()) / 32;
     }
   }
 
@@ -89,7 +92,7 @@ class VisibilityCache {
  private:
   static constexpr float kRaysPerHit = 2;
   static constexpr float kRaysPerSurvey = 100;
-  static constexpr float kRaysPerPassages = 3 * kOriginsPerPatch;
+  static constexpr float kRaysPerPassage = 3;
 
   // Notes that this share of some work is put off.
   void PutOff(float share) {

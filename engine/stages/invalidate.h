@@ -26,7 +26,8 @@ struct DropCellsStage {
       goes |= IsTouched(outer) && map.cells[map.SlotFor(outer.bits())].patch_count > 0;
     }
     if (!goes) return;
-    for (std::uint32_t i = 0; i < cell.patch_count; ++i) map.records[cell.first_patch + i] = {.state = PatchState::kDead};
+    for (std::uint32_t i = 0; i < cell.patch_count; ++i)
+      map.records[cell.first_patch + i] = {.state = PatchState::kDead};
     AtomicAdd(counters->dead_patches, cell.patch_count);
     if (empties) {
       cell.patch_count = 0;
@@ -38,7 +39,8 @@ struct DropCellsStage {
   // Hubs stand a little outside their cells.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(CellKey key) const {
     const Vec3 low = key.LowCorner(map.finest_m);
-    return changed.Overlaps(Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
+    return changed.Overlaps(
+        Box{low, low + Vec3{1, 1, 1} * (key.Scale() * map.finest_m)}.Padded(0.12f * map.finest_m));
   }
 
   PatchMap map;

@@ -59,8 +59,14 @@ struct FindPassagesStage {
       return;
     Found found[kOriginsPerPatch];
     int count = 0;
+    const Origin* origins = map.origins + std::size_t{patch} * kOriginsPerPatch;
+    Found more = {};
     for (std::uint32_t i = 0; i < kOriginsPerPatch; ++i) {
-      const Found more = Behind(map.origins[patch * kOriginsPerPatch + i]);
+      // A small patch has each origin many times over.
+      if (i == 0 || MaxOf(Abs(origins[i].point - origins[i - 1].point)) > 0) {
+        more = Behind(origins[i]);
+        AtomicAdd(counters->surveys, 1);
+      }
       if (more.patch == kNone) continue;
       int place = 0;
       while (place < count && found[place].patch != more.patch) ++place;
@@ -123,6 +129,7 @@ struct FindPassagesStage {
   float share;  // Of those that are due, to do now.
   std::uint32_t round;
   Passages* passages;
+  PatchCounters* counters;  // Each ray counts as a survey.
 };
 
 // Counts the patches whose passages are due after `round`. One item for each patch.
