@@ -140,8 +140,10 @@ std::vector<BandValues> Play(const Level& level, const std::shared_ptr<const Mes
 }
 
 // Walks listeners toward their sources, and so out of the shadow, and returns each step's change.
+// One that `forgets` is spawned anew at every step.
 std::vector<float> Walk(const Level& level, const std::shared_ptr<const Mesh>& mesh,
-                        const std::vector<HiddenPair>& pairs, const Settings& settings) {
+                        const std::vector<HiddenPair>& pairs, const Settings& settings,
+                        bool forgets) {
   constexpr std::size_t kStopShort = 4;  // Points of the way, where 1 / r is steep.
   const std::unique_ptr<World> world = NewWorld(mesh);
   const std::size_t walks = std::min(settings.walks, pairs.size());
@@ -156,6 +158,7 @@ std::vector<float> Walk(const Level& level, const std::shared_ptr<const Mesh>& m
       for (int step = 0; step < steps; ++step) {
         const auto [x, y, z] =
             pair.way[i] + leg * (static_cast<float>(step) / static_cast<float>(steps));
+        if (forgets) world->RemoveListener(0).IgnoreError();
         OrThrow(world->SetListener({0, {x, y, z}, 0}));
         OrThrow(world->Update());
         const BandValues now = Unreflected(world->packets()[0], walk);
@@ -191,7 +194,8 @@ int Run(int argc, char** argv) {
   std::vector<float> differences_db(pairs.size());
   std::ranges::transform(spawned, arrived, differences_db.begin(), DifferenceDb);
   PrintDifferences("spawning against running there", differences_db);
-  PrintDifferences("steps", Walk(level, mesh, pairs, settings));
+  PrintDifferences("steps", Walk(level, mesh, pairs, settings, false));
+  PrintDifferences("steps, spawning at each", Walk(level, mesh, pairs, settings, true));
   return 0;
 }
 

@@ -10,6 +10,13 @@
 #define EARSHOT_HOST_DEVICE
 #endif
 
+// The same for a long one, which the GPU calls. The CPU must inline it to give it AVX2.
+#ifdef __CUDACC__
+#define EARSHOT_LONG_HOST_DEVICE __noinline__ __host__ __device__
+#else
+#define EARSHOT_LONG_HOST_DEVICE
+#endif
+
 namespace earshot {
 
 inline constexpr std::uint32_t kNone = 0xffffffff;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -40,9 +41,10 @@ class Router {
   bool Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources) {
     const auto listener_count = static_cast<std::uint32_t>(listeners.size());
     const auto pair_count = static_cast<std::uint32_t>(listeners.size() * sources.size());
-    const std::uint32_t period = Clamp(Max(pair_count / 128, listener_count / 8), 1u, kMaxPeriod);
+    const std::uint32_t period =
+        std::bit_floor(Clamp(Max(pair_count / 128, listener_count / 8), 1u, Rota::kMaxPeriod));
     rota_ = {rota_.update + 1, period, listener_count < period};
-    return pathfinder_.Prepare(listeners, sources, period > 1 ? 2 : 0);
+    return pathfinder_.Prepare(listeners, sources, rota_.IsLeisurely() ? 0 : 2);
   }
 
   // Called for the pairs of each `listener_count` listeners, after DirectStage.
@@ -65,14 +67,13 @@ class Router {
     device_.ForEach(pair_count,
                     AdoptRoutesStage<Tracer>{tracer, edges_, pairs, needs_.data(),
                                              starts_.Write(proposals.starts),
-                                             points_.Write(proposals.points), rota_.period == 1});
+                                             points_.Write(proposals.points), rota_.IsLeisurely()});
     device_.BeginStage("diffract");
     device_.ForEach(pair_count, DiffractStage<Tracer>{tracer, edges_, pairs, surfaces});
   }
 
  private:
   static constexpr std::size_t kMaxChanges = 64;
-  static constexpr std::uint32_t kMaxPeriod = 8;
 
   struct DeviceMesh {
     DeviceMesh(Device& device, const MeshEdges& mesh) : nodes(device), edges(device) {

@@ -1,8 +1,6 @@
 #include "engine/routing/graph_search.h"
 
 #include <algorithm>
-#include <bit>
-#include <functional>
 
 namespace earshot {
 namespace {
@@ -11,46 +9,60 @@ namespace {
 constexpr float kReachMetres = 50;
 constexpr int kFewWaypoints = 600;
 constexpr int kMaxWaypoints = 5000;
+constexpr std::size_t kBuckets = 1024;  // Of a metre each.
 
 // A way any longer is not worth proposing beside the shortest.
 float LimitBeside(float shortest_m) { return 1.1f * shortest_m + 2; }
 
 }  // namespace
 
-void GraphSearch::Run(const WaypointGraph& graph, const Attachment& start, const Attachment* goal) {
-  for (const std::uint32_t waypoint : reached_) steps_[waypoint].distance_m = kInfinity;
+// Dijkstra's method, or A*, with buckets in place of a heap. A waypoint is taken up again if it is
+// bettered within its bucket.
+void GraphSearch::Run(const WaypointGraph& graph, const Attachment& start, const Attachment* goal,
+                      float reach_m) {
+  for (const std::uint32_t waypoint : reached_) distances_m_[waypoint] = kInfinity;
   reached_.clear();
-  heap_.clear();
-  steps_.resize(Max(steps_.size(), graph.size()), {kInfinity, kNone});
-  const auto key_of = [&](std::uint32_t waypoint) {
-    return steps_[waypoint].distance_m +
-           (goal != nullptr ? Length(goal->anchor - graph.position(waypoint)) : 0);
-  };
+  distances_m_.resize(Max(distances_m_.size(), graph.size()), kInfinity);
+  befores_.resize(distances_m_.size());
+  is_queued_.resize(distances_m_.size());
+  buckets_.resize(kBuckets);
+  float limit_m = LimitBeside(reach_m);
+  std::size_t bucket = 0, end = 0;
   const auto relax = [&](std::uint32_t from, float distance_m,
                          std::span<const WaypointLink> links) {
+    // Few links better anything, and which ones cannot be predicted, so they are sifted first.
+    betters_.resize(Max(betters_.size(), links.size() + 1));
+    WaypointLink* better = betters_.data();
     for (const auto [to, length_m] : links) {
-      if (!(distance_m + length_m < steps_[to].distance_m)) continue;
-      if (steps_[to].distance_m == kInfinity) reached_.push_back(to);
-      steps_[to] = {distance_m + length_m, from};
-      // Positive floats are in the order of their bits.
-      heap_.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(key_of(to))} << 32 | to);
-      std::ranges::push_heap(heap_, std::greater());
+      *better = {to, distance_m + length_m};
+      better += distance_m + length_m < distances_m_[to] ? 1 : 0;
+    }
+    for (const auto [to, to_m] : std::span(betters_.data(), better)) {
+      const float key_m = to_m + (goal != nullptr ? Length(goal->anchor - graph.position(to)) : 0);
+      if (key_m > limit_m) continue;
+      Prefetch(graph.links(to).data());
+      reached_.push_back(to);
+      distances_m_[to] = to_m, befores_[to] = from, is_queued_[to] = 1;
+      const auto into = Max(static_cast<std::size_t>(Min(key_m, kBuckets - 1.0f)), bucket);
+      buckets_[into].push_back(to);
+      end = Max(end, into + 1);
     }
   };
 
   relax(kNone, 0, start.links);
-  float limit_m = kInfinity;
-  for (int settled = 0; !heap_.empty() && settled < kMaxWaypoints;) {
-    std::ranges::pop_heap(heap_, std::greater());
-    const auto waypoint = static_cast<std::uint32_t>(heap_.back());
-    const auto key_m = std::bit_cast<float>(static_cast<std::uint32_t>(heap_.back() >> 32));
-    heap_.pop_back();
-    if (key_m > key_of(waypoint)) continue;
-    if (key_m > limit_m || (key_m > kReachMetres && settled > kFewWaypoints)) break;
-    relax(waypoint, steps_[waypoint].distance_m, graph.links(waypoint));
-    if (++settled % 16 != 0 || goal == nullptr) continue;
+  for (int settled = 0; bucket < end; buckets_[bucket++].clear()) {
+    const auto key_m = static_cast<float>(bucket);
+    if (key_m > limit_m || settled > (key_m > kReachMetres ? kFewWaypoints : kMaxWaypoints))
+      continue;
+    for (std::size_t i = 0; i < buckets_[bucket].size() && settled <= kMaxWaypoints; ++i) {
+      const std::uint32_t waypoint = buckets_[bucket][i];
+      if (std::exchange(is_queued_[waypoint], 0) == 0) continue;
+      ++settled;
+      relax(waypoint, distances_m_[waypoint], graph.links(waypoint));
+    }
+    if (goal == nullptr) continue;
     for (const auto [to, length_m] : goal->links) {
-      limit_m = Min(limit_m, LimitBeside(steps_[to].distance_m + length_m));
+      limit_m = Min(limit_m, LimitBeside(distances_m_[to] + length_m));
     }
   }
 }
@@ -60,7 +72,7 @@ void GraphSearch::Propose(const WaypointGraph& graph, const Attachment& start,
   arrivals_.clear();
   float shortest_m = kInfinity;
   for (const auto [to, length_m] : end.links) {
-    const float distance_m = steps_[to].distance_m + length_m;
+    const float distance_m = distances_m_[to] + length_m;
     shortest_m = Min(shortest_m, distance_m);
     if (distance_m < LimitBeside(shortest_m)) arrivals_.emplace_back(distance_m, to);
   }
@@ -77,7 +89,7 @@ void GraphSearch::Propose(const WaypointGraph& graph, const Attachment& start,
     const auto first = static_cast<std::ptrdiff_t>(points.size());
     points.push_back(end.anchor);
     bool is_apart = true;
-    for (std::uint32_t at = last; at != kNone && is_apart; at = steps_[at].from) {
+    for (std::uint32_t at = last; at != kNone && is_apart; at = befores_[at]) {
       const Vec3 point = points.emplace_back(graph.position(at));
       if (count > 0) {
         is_apart = Length(point - apex) > Clamp(apex_m / 2, 1.0f, 2.5f);

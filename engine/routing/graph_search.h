@@ -20,8 +20,10 @@ struct Attachment {
 // searches.
 class GraphSearch {
  public:
-  // Searches as far as is worth while in every direction, or only toward `goal` if there is one.
-  void Run(const WaypointGraph& graph, const Attachment& start, const Attachment* goal);
+  // Searches in every direction, or only toward `goal` if there is one, for ways that may tighten
+  // to `reach_m`.
+  void Run(const WaypointGraph& graph, const Attachment& start, const Attachment* goal,
+           float reach_m);
 
   // Appends the shortest way to `end` that the last run found, and then the shortest that goes
   // elsewhere.
@@ -29,14 +31,14 @@ class GraphSearch {
                Proposals& proposals);
 
  private:
-  struct Step {
-    float distance_m;
-    std::uint32_t from;
-  };
+  // By waypoint.
+  std::vector<float> distances_m_;
+  std::vector<std::uint32_t> befores_;
+  std::vector<std::uint8_t> is_queued_;
 
-  std::vector<Step> steps_;  // By waypoint.
   std::vector<std::uint32_t> reached_;
-  std::vector<std::uint64_t> heap_;
+  std::vector<WaypointLink> betters_;
+  std::vector<std::vector<std::uint32_t>> buckets_;
   std::vector<std::pair<float, std::uint32_t>> arrivals_;
 };
 

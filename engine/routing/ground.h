@@ -20,18 +20,28 @@ class Grounds {
  public:
   EARSHOT_HOST_DEVICE Grounds(const Tightener<Tracer>& tightener, const KeptLine& route)
       : tightener_(tightener), route_(route) {
-    // Which way the route bulges, with a length of 1 if all its bends agree.
+    // The means, by turn, of which way the bends face and of how far they are from the listener.
     Vec3 bulge = {};
-    float all_turns = 0;
+    float all_turns = 1e-9f, mean_m = 0, square_m2 = 0;
     for (int i = 1; i < route.last(); ++i) {
-      const float turn = 1e-3f + Length(Normalized(route[i + 1].point - route[i].point) -
-                                        Normalized(route[i].point - route[i - 1].point));
-      bulge = bulge + Normalized(route[i].lift) * turn;
-      all_turns += turn;
+      // The lift speaks for a bend that only grazes its edge.
+      Vec3 bend = Normalized(route[i].point - route[i - 1].point) -
+                  Normalized(route[i + 1].point - route[i].point);
+      if (Dot(bend, route[i].lift) < 0) bend = -bend;  // The line clears this edge.
+      bend = bend + Normalized(route[i].lift) * 1e-3f;
+      const float turn = Length(bend), far_m = Length(route[i].point - route[0].point);
+      bulge = bulge + bend;
+      all_turns += turn, mean_m += turn * far_m, square_m2 += turn * Square(far_m);
     }
     bulge = bulge * (1 / all_turns);
-    const float fade = Ramp(route.Detour(), kMaxDetourMetres, kMaxDetourMetres / 2);
-    if (bulge.y < 0.2f || fade == 0) return;
+    if (bulge.y < 0.2f) return;
+    const float depth_m =
+        2 * std::sqrt(Max(square_m2 / all_turns - Square(mean_m / all_turns), 0.0f));
+    const float fade = Ramp(route.Detour(), kMaxDetourMetres, kMaxDetourMetres / 2) *
+                       Ramp(depth_m, kMaxDepthMetres, kMaxDepthMetres / 2);
+    if (fade == 0) return;
+
+    float lesser_top_m = kInfinity;  // A ledge or a stair is no barrier.
 
     for (int end = 0; end < 2; ++end) {
       const Vec3 point = EndOf(route, end);
@@ -41,14 +51,16 @@ class Grounds {
       heights_m_[end] = hit.distance_m * hit.normal.y;
       float top_m = 0;
       for (int i = 1; i < route.last(); ++i) top_m = Max(top_m, HeightOf(route[i].point, end));
-      weights_[end] = fade * Ramp(Dot(bulge, hit.normal), 0.6f, 0.9f) * Ramp(top_m, 0.2f, 0.6f) *
+      lesser_top_m = Min(lesser_top_m, top_m);
+      weights_[end] = fade * Ramp(Dot(bulge, hit.normal), 0.6f, 0.9f) *
                       Ramp(hit.distance_m, kMaxHeightMetres, kMaxHeightMetres / 2);
     }
+    for (float& weight : weights_) weight *= Ramp(lesser_top_m, 0.2f, 0.6f);
   }
 
   // Bit 0 of `ends` asks for a bounce by the listener, and bit 1 for one by the source. False if
   // there is no such path, or if nothing is in its way, which makes it a plain reflection.
-  EARSHOT_HOST_DEVICE bool Bounce(int ends, const Surface* surfaces, Bounced& bounced) const {
+  EARSHOT_LONG_HOST_DEVICE bool Bounce(int ends, const Surface* surfaces, Bounced& bounced) const {
     if (((ends & 1) != 0 && weights_[0] == 0) || ((ends & 2) != 0 && weights_[1] == 0))
       return false;
     Line line;
@@ -90,7 +102,9 @@ class Grounds {
   }
 
  private:
+  // The bounces fade out toward these.
   static constexpr float kMaxDetourMetres = 16;
+  static constexpr float kMaxDepthMetres = 12;  // Of the barrier.
   static constexpr float kMaxHeightMetres = 20;
   static constexpr float kRoughMetres = 0.3f;  // How far off its plane the ground may be.
 

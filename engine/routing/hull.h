@@ -12,7 +12,8 @@ class Hull {
  public:
   static constexpr int kMaxCorners = 6;
 
-  EARSHOT_HOST_DEVICE Hull(const EdgeFinder& edges, const Corner& from, Vec3 apex, const Corner& to)
+  EARSHOT_LONG_HOST_DEVICE Hull(const EdgeFinder& edges, const Corner& from, Vec3 apex,
+                                const Corner& to)
       : origin_(from.Lifted()), slack_m_(SafeGap(apex) / 8) {
     const Vec3 end = to.Lifted();
     const float base_m = Length(end - origin_);
@@ -117,7 +118,7 @@ class Hull {
 
   // Replaces the two neighbours that matter least with the point where their outer legs meet, so
   // that a finely cut pillar takes few corners.
-  EARSHOT_HOST_DEVICE void MergeFlattest() {
+  EARSHOT_LONG_HOST_DEVICE void MergeFlattest() {
     int flattest = 1;
     float least_area = kInfinity;
     Point meeting = points_[1];

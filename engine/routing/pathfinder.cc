@@ -13,10 +13,11 @@ namespace earshot {
 namespace {
 
 constexpr std::int64_t kRaysPerSpreadUpdate = 40'000;
+constexpr std::size_t kManyEdges = 50'000;
 // A listener that needs no more routes than this searches toward each source in turn.
 constexpr int kFewSources = 3;
 
-bool NeedsSearch(Need need) { return need == Need::kBetterRoute || need == Need::kRoute; }
+bool NeedsSearch(const Need& need) { return need.reach_m > 0; }
 
 }  // namespace
 
@@ -30,9 +31,12 @@ void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Ch
     listeners_.clear();
     sources_.clear();
     if (edges_.tree.root != kNone) graph_.Invalidate(edges_.tree.bounds);
-    return;
+  } else {
+    for (const Change& change : changes.places) graph_.Invalidate(change.box);
   }
-  for (const Change& change : changes.places) graph_.Invalidate(change.box);
+  std::size_t edge_count = 0;
+  for (const auto& mesh : layout->meshes) edge_count += mesh->edges().edges.size();
+  graph_.set_coarse(edge_count > kManyEdges);
 }
 
 bool Pathfinder::Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
@@ -88,7 +92,8 @@ const Proposals& Pathfinder::Propose(std::uint32_t first_listener, std::span<con
     proposals.points.clear();
     GraphSearch& search = searches_.local();
     const bool is_shared = std::ranges::count_if(mine, NeedsSearch) > kFewSources;
-    if (is_shared) search.Run(graph_, start, nullptr);
+    if (is_shared)
+      search.Run(graph_, start, nullptr, std::ranges::max(mine, {}, &Need::reach_m).reach_m);
     for (std::size_t source = 0; source < source_count; ++source) {
       const Attachment& end = sources_[source].attachment;
       if (!NeedsSearch(mine[source]) || end.links.empty()) {
@@ -96,7 +101,7 @@ const Proposals& Pathfinder::Propose(std::uint32_t first_listener, std::span<con
                                 static_cast<std::uint32_t>(proposals.points.size()));
         continue;
       }
-      if (!is_shared) search.Run(graph_, start, &end);
+      if (!is_shared) search.Run(graph_, start, &end, mine[source].reach_m);
       search.Propose(graph_, start, end, proposals);
     }
   });

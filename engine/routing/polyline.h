@@ -57,6 +57,7 @@ struct Corner {
   Vec3 along;           // Unit length, or zero if loose. The route turns anticlockwise about it.
   float room_m[2];      // How far it may slide back, and ahead.
   bool is_dead_end[2];  // No better edge goes on from there.
+  bool has_clear_leg;   // A ray has confirmed the way to the next corner.
 };
 
 // From the listener to the source. Its two ends are loose corners.
@@ -84,7 +85,7 @@ struct Polyline {
     count += size - 1;
   }
 
-  [[nodiscard]] EARSHOT_HOST_DEVICE float Metres() const {
+  [[nodiscard]] EARSHOT_LONG_HOST_DEVICE float Metres() const {
     float length_m = 0;
     for (int i = 1; i < count; ++i) length_m += Length(corners[i].point - corners[i - 1].point);
     return length_m;

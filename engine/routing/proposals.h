@@ -8,11 +8,11 @@
 // What passes between the stages that follow routes and the search that finds them.
 namespace earshot {
 
-enum class Need : std::uint8_t {
-  kNothing,
-  kLookRound,    // The pair has just gone out of sight. This takes no search.
-  kBetterRoute,  // It is the pair's turn.
-  kRoute,        // It is new, or has lost its best route.
+// What a pair asks for in one update.
+struct Need {
+  float reach_m;     // Proposals of up to this length; 0 for none.
+  bool looks_round;  // For ways beside what blocks the straight line. True if it asks for anything.
+  bool is_urgent;    // It is new, or has lost its best route.
 };
 
 inline constexpr int kProposalsPerPair = 2;

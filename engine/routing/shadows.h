@@ -27,23 +27,28 @@ class Shadows {
         radius_m_(Min(source_radius_m, Min(straight_m_ / 2, kMaxRadiusMetres))) {}
 
   // Along a route of `length_m`, whose ends or their images are `detour_m` less apart.
-  [[nodiscard]] EARSHOT_HOST_DEVICE Bands PassedAlong(const KeptLine& line, float length_m,
-                                                      float detour_m) const {
+  [[nodiscard]] EARSHOT_LONG_HOST_DEVICE Bands PassedAlong(const KeptLine& line, float length_m,
+                                                           float detour_m) const {
     float turns[KeptLine::kCapacity], places_m[KeptLine::kCapacity];
     float all_turns = 1e-9f, moment_m = 0;
     Bands excess = Splat(1);
-    places_m[0] = 0;
+    int count = 0;
+    float place_m = Length(line[1].point - line[0].point);
     Vec3 in = Normalized(line[1].point - line[0].point);
     for (int i = 1; i < line.last(); ++i) {
-      const Vec3 out = Normalized(line[i + 1].point - line[i].point);
-      turns[i] = Length(out - in);
-      places_m[i] = places_m[i - 1] + Length(line[i].point - line[i - 1].point);
-      all_turns += turns[i];
-      moment_m += turns[i] * places_m[i];
-      for (int k = 1; k < i; ++k) {
-        excess += ExcessOfBends(turns[k], turns[i], places_m[i] - places_m[k]);
+      const Vec3 leg = line[i + 1].point - line[i].point;
+      const float leg_m = Length(leg);
+      // Corners this close are one bend.
+      if (leg_m > 0.03f || i + 1 == line.last()) {
+        const Vec3 out = Normalized(leg);
+        const float turn = Length(out - in);
+        for (int k = 0; k < count; ++k)
+          excess += ExcessOfBends(turns[k], turn, place_m - places_m[k]);
+        all_turns += turn, moment_m += turn * place_m;
+        turns[count] = turn, places_m[count++] = place_m;
+        in = out;
       }
-      in = out;
+      place_m += leg_m;
     }
     const float bend_m = all_turns > 1e-4f ? moment_m / all_turns : places_m[1];
     return PassedByEdge(detour_m, Blur(bend_m, length_m), excess);
@@ -61,7 +66,7 @@ class Shadows {
   }
 
   // What the edges that the straight line clears leave of it: the least that any one leaves.
-  EARSHOT_HOST_DEVICE Bands LitShare(NearestEdge& nearest) const {
+  EARSHOT_LONG_HOST_DEVICE Bands LitShare(NearestEdge& nearest) const {
     Silhouette found[kMaxSilhouettes];
     const int count = FindSilhouettes(found);
     Bands share = Splat(1);
@@ -85,8 +90,8 @@ class Shadows {
  private:
   // An edge is left out if its detour or its distance from the line is over these, and fades
   // before.
-  static constexpr float kLitDetourMetres = 0.3f;
-  static constexpr float kLitClearanceMetres = 2;
+  static constexpr float kLitDetourMetres = 0.25f;
+  static constexpr float kLitClearanceMetres = 1.5f;
   static constexpr float kNarrowMetres = 1.5f;
   static constexpr float kMaxRadiusMetres = 8;
   static constexpr int kMaxSilhouettes = 6;
@@ -114,8 +119,8 @@ class Shadows {
   }
 
   // The obstacle has an edge at `point`, and lies away from `out`, which is square to the line.
-  [[nodiscard]] EARSHOT_HOST_DEVICE Bands PassedByObstacle(Vec3 point, Vec3 out,
-                                                           float detour_m) const {
+  [[nodiscard]] EARSHOT_LONG_HOST_DEVICE Bands PassedByObstacle(Vec3 point, Vec3 out,
+                                                                float detour_m) const {
     const float blur = Blur(point);
     Bands passed = PassedByEdge(detour_m, blur);
     for (float depth_m = 0.2f; depth_m < 2; depth_m *= 3) {
@@ -158,7 +163,7 @@ class Shadows {
   }
 
   // The nearest edges that the line passes outside, nearest first.
-  EARSHOT_HOST_DEVICE int FindSilhouettes(Silhouette* found) const {
+  EARSHOT_LONG_HOST_DEVICE int FindSilhouettes(Silhouette* found) const {
     if (straight_m_ < 0.01f) return 0;
     const float reach_m =
         radius_m_ + Min(std::sqrt(kLitDetourMetres * (2 * straight_m_ + kLitDetourMetres)) / 2,
@@ -176,9 +181,10 @@ class Shadows {
     }
 
     int count = 0;
+    float max_detour_m = radius_m_ > 0 ? kInfinity : kLitDetourMetres;
     edges_.Find(region, [&](const Edge& edge) {
       Silhouette next;
-      if (!IsSilhouette(edge, next)) return false;
+      if (!IsSilhouette(edge, max_detour_m, next)) return false;
       int at = count;
       for (; at > 0 && next.detour_m * found[at - 1].weight < found[at - 1].detour_m * next.weight;
            --at) {
@@ -186,12 +192,16 @@ class Shadows {
       }
       if (at < kMaxSilhouettes) found[at] = next;
       count = Min(count + 1, kMaxSilhouettes);
+      if (count == kMaxSilhouettes) {
+        max_detour_m = Min(max_detour_m, found[count - 1].detour_m / found[count - 1].weight);
+      }
       return false;
     });
     return count;
   }
 
-  EARSHOT_HOST_DEVICE bool IsSilhouette(const Edge& edge, Silhouette& silhouette) const {
+  EARSHOT_HOST_DEVICE bool IsSilhouette(const Edge& edge, float max_detour_m,
+                                        Silhouette& silhouette) const {
     const float length_m = Length(edge.end - edge.start);
     const Vec3 along = (edge.end - edge.start) * (1 / length_m);
     const Vec3 to_listener = Across(listener_ - edge.start, along);
@@ -205,7 +215,7 @@ class Shadows {
     const Vec3 point = edge.start + along * at_m;
     const float detour_m =
         Max(Length(point - listener_) + Length(source_ - point) - straight_m_, 0.0f);
-    if (radius_m_ == 0 && detour_m > kLitDetourMetres) return false;
+    if (detour_m > max_detour_m) return false;
 
     // Seen along the edge, the line spans a sector, which the edge's own faces must be outside.
     const Vec3 back = to_listener * (1 / listener_m), ahead = to_source * (1 / source_m);
@@ -226,7 +236,7 @@ class Shadows {
     const float clearance_m = Length(Across(point - listener_, axis_));
     const float max_root = std::sqrt(kLitDetourMetres) + Blur(point);
     const float weight = Ramp(std::sqrt(detour_m), max_root, max_root - 0.25f) *
-                         Ramp(clearance_m - radius_m_, kLitClearanceMetres, 1);
+                         Ramp(clearance_m - radius_m_, kLitClearanceMetres, 0.75f);
     const float edge_turn = std::acos(Clamp(-Dot(wing, other_wing), -1.0f, 1.0f));
     if (!(weight > 0 && turn < edge_turn)) return false;
     const float margin_m = 2 * LiftAt(point);

@@ -12,8 +12,8 @@ struct Tightener {
   // Takes the ends of `line` to `listener` and `source`, and uses it up. Writes the shortest line
   // that rays have confirmed, leg by leg, to `taut`. False, with `taut` as it was, if there is
   // none.
-  EARSHOT_HOST_DEVICE bool Tighten(Line& line, Vec3 listener, Vec3 source, int rounds,
-                                   KeptLine& taut) const {
+  EARSHOT_LONG_HOST_DEVICE bool Tighten(Line& line, Vec3 listener, Vec3 source, int rounds,
+                                        KeptLine& taut) const {
     float shortest_m = kInfinity;
     for (int round = 0; round < rounds; ++round) {
       Line goal;
@@ -22,11 +22,14 @@ struct Tightener {
       goal[goal.last()].point = source;
       SlideToShortest(goal);
       for (int i = 1; i < goal.last(); ++i) goal.Lift(i);
+      KeepWhatHardlyMoves(line, goal);
       const Outcome outcome = Move(line, goal);
       if (outcome == Outcome::kLost) break;
       if (outcome == Outcome::kHeldBack) continue;
-      if (const float length_m = line.Metres();
-          line.count <= KeptLine::kCapacity && length_m < shortest_m + 0.01f) {
+      // Of two that are about as long, the later is the tighter, unless it has loose corners.
+      float length_m = line.Metres();
+      for (int i = 1; i < line.last(); ++i) length_m += line[i].is_loose() ? 0.1f : 0;
+      if (line.count <= KeptLine::kCapacity && length_m < shortest_m + 0.01f) {
         shortest_m = length_m;
         taut.Assign(line);
       }
@@ -37,19 +40,34 @@ struct Tightener {
 
   Tracer tracer;
   EdgeFinder edges;
+  bool is_exact;  // Otherwise a corner deep in a shadow may be up to 10 cm from its best place.
 
  private:
   enum class Outcome { kMoved, kHeldBack, kLost };
 
+  // A leg whose ends stay where they are needs no new ray.
+  EARSHOT_HOST_DEVICE void KeepWhatHardlyMoves(const Line& line, Line& goal) const {
+    const float slack_m = is_exact ? 1e-3f : Clamp(0.03f * goal.Detour(), 1e-3f, 0.1f);
+    for (int i = 0; i < goal.count; ++i) {
+      const Vec3 step = goal[i].point - line[i].point, turn = goal[i].lift - line[i].lift;
+      if (Dot(step, step) <= (line[i].is_loose() ? 0 : Square(slack_m)) &&
+          Dot(turn, turn) <= 0.1f * Dot(line[i].lift, line[i].lift)) {
+        goal[i] = line[i];
+      } else {
+        goal[i].has_clear_leg = goal[Max(i - 1, 0)].has_clear_leg = false;
+      }
+    }
+  }
+
   // Moves `line` to `goal`. Where a leg would be blocked, it goes by its old ends, as loose
   // corners. If a corner cannot get there, that corner is given less room and nothing moves.
-  EARSHOT_HOST_DEVICE Outcome Move(Line& line, const Line& goal) const {
+  EARSHOT_LONG_HOST_DEVICE Outcome Move(Line& line, const Line& goal) const {
     std::uint32_t by_start = 0, by_end = 0;  // A bit for each leg.
     int count = goal.count;
     const int last = goal.last();
     for (int i = 0; i < last; ++i) {
       const Vec3 start = goal[i].Lifted(), end = goal[i + 1].Lifted();
-      if (IsClear(tracer, start, end, i > 0, i + 1 < last)) continue;
+      if (goal[i].has_clear_leg || IsClear(tracer, start, end, i > 0, i + 1 < last)) continue;
 
       const Vec3 old_start = line[i].Lifted(), old_end = line[i + 1].Lifted();
       for (int k = i; k < i + 2; ++k) {
@@ -81,6 +99,7 @@ struct Tightener {
       const Corner old = Corner::Loose(line[i].Lifted());
       if ((by_start >> i & 1) != 0) line[--count] = old;
       line[--count] = goal[i];
+      line[count].has_clear_leg = ((by_start | by_end) >> i & 1) == 0;
       if (i > 0 && (by_end >> (i - 1) & 1) != 0) line[--count] = old;
     }
     return Outcome::kMoved;
@@ -88,10 +107,20 @@ struct Tightener {
 
   // Replaces each corner that is loose, let go, or pulled past the end of its edge. False if there
   // is none.
-  EARSHOT_HOST_DEVICE bool Rewrap(Line& line) const {
+  EARSHOT_LONG_HOST_DEVICE bool Rewrap(Line& line) const {
     bool has_changed = false;
-    for (int i = 1; i < line.last();) {
+    // Loose corners go first. One may be in line with its neighbour's edge, whose grip is then
+    // moot.
+    for (int pass = 0, i = 1; pass < 2;) {
+      if (i >= line.last()) {
+        ++pass, i = 1;
+        continue;
+      }
       const Corner corner = line[i];
+      if (corner.is_loose() != (pass == 0)) {
+        ++i;
+        continue;
+      }
       const Vec3 previous = line[i - 1].Lifted(), next = line[i + 1].Lifted();
       Vec3 apex = corner.Lifted();
       const bool is_held = !corner.is_loose() && corner.Grip(previous, next) > -kSlackRadians;
@@ -101,6 +130,7 @@ struct Tightener {
       }
       if (IsClear(tracer, previous, next, i > 1, i + 1 < line.last())) {
         line.Widen(i, 0);
+        line[i - 1].has_clear_leg = true;
         has_changed = true;
         continue;
       }
@@ -110,6 +140,7 @@ struct Tightener {
         continue;
       }
       line.Widen(i, hull.size());
+      line[i - 1].has_clear_leg = false;
       for (int k = 0; k < hull.size(); ++k) {
         Corner& found = line[i + k] = hull[k];
         for (int end = 0; is_held && end < 2; ++end) {

@@ -13,11 +13,14 @@
 namespace earshot {
 namespace {
 
-constexpr float kReachMetres = 200;  // From an endpoint, for waypoints to be placed.
+// Waypoints are placed this far from listeners, and farther while there are few. The first
+// survey goes a block farther, so that the updates after it have little to do.
+constexpr float kReachMetres = 26, kMaxReachMetres = 512;
+constexpr std::size_t kFewWaypoints = 3000;
 // The grid is shifted off the round numbers at which walls tend to lie.
 constexpr float kGridShiftMetres = 0.37f;
 // Neighbours are sought among about this many of the nearest waypoints.
-constexpr std::size_t kCandidates = 700;
+constexpr std::size_t kCandidates = 400;
 constexpr std::int64_t kRaysToLink = 150;
 constexpr std::size_t kBatch = 32;
 
@@ -85,14 +88,24 @@ bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,
                            std::vector<Box>& touched) {
   touched.insert(touched.end(), changes_.begin(), changes_.end());
   Mend(tracer, budget);
-  ListBlocks(edges, endpoints, budget);
+  for (float reach_m = kReachMetres + (blocks_.empty() ? kBlockMetres : 0);
+       reach_m <= kMaxReachMetres; reach_m *= 2) {
+    ListBlocks(edges, endpoints, reach_m, budget);
+    SurveyBlocks(tracer, edges, budget, touched);
+    if (nodes_.size() - unused_.size() > kFewWaypoints) break;
+  }
+  return budget <= 0;
+}
+
+void WaypointGraph::SurveyBlocks(const Tracer& tracer, const EdgeFinder& edges,
+                                 std::int64_t& budget, std::vector<Box>& touched) {
   while (!unsurveyed_.empty() && budget > 0) {
     const std::size_t count = Min(unsurveyed_.size(), kBatch / 2);
     const std::span<const BlockKey> keys = std::span(unsurveyed_).last(count);
     std::vector<std::vector<Waypoint>> placed(count);
     std::vector<int> work(count);
     tbb::parallel_for(std::size_t{0}, count, [&](std::size_t i) {
-      placed[i] = PlaceWaypoints(tracer, edges, BoxOf(keys[i], keys[i]), work[i]);
+      placed[i] = PlaceWaypoints(tracer, edges, BoxOf(keys[i], keys[i]), is_coarse_, work[i]);
     });
     for (std::size_t i = 0; i < count; ++i) {
       Replace(keys[i], placed[i], touched);
@@ -100,12 +113,11 @@ bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,
     }
     unsurveyed_.resize(unsurveyed_.size() - count);
   }
-  return budget <= 0;
 }
 
 // Halves each box that has edges until it is a block. What is out of reach waits for later.
 void WaypointGraph::ListBlocks(const EdgeFinder& edges, std::span<const Vec3> endpoints,
-                               std::int64_t& budget) {
+                               float reach_m, std::int64_t& budget) {
   std::vector<Box> far;
   const std::size_t old_count = unsurveyed_.size();
   while (!unlisted_.empty() && budget > 0) {
@@ -114,7 +126,7 @@ void WaypointGraph::ListBlocks(const EdgeFinder& edges, std::span<const Vec3> en
     const BlockKey first = KeyOf(box.low), last = KeyOf(box.high);
     const Box blocks = BoxOf(first, last);
     if (std::ranges::none_of(endpoints,
-                             [&](Vec3 point) { return box.DistanceTo(point) < kReachMetres; })) {
+                             [&](Vec3 point) { return box.DistanceTo(point) < reach_m; })) {
       const auto holds = [&](const Box& other) {
         return other.DistanceTo(box.low) + other.DistanceTo(box.high) == 0;
       };
@@ -279,10 +291,17 @@ std::vector<WaypointLink> WaypointGraph::Neighbours(const Tracer& tracer, Vec3 f
                                                     const Waypoint* waypoint) const {
   thread_local std::vector<std::pair<float, std::uint32_t>> blocks;
   thread_local std::vector<std::vector<Candidate>> sectors;
-  blocks.resize(blocks_.size());
-  for (std::uint32_t i = 0; i < blocks_.size(); ++i) {
-    const Vec3 offset = (blocks_[i].box.low + blocks_[i].box.high) * 0.5f - from;
-    blocks[i] = {-Dot(offset, offset), i};
+  std::size_t within = 0;
+  for (float reach_m = 2 * kBlockMetres; within < kCandidates; reach_m *= 2) {
+    blocks.clear();
+    within = 0;
+    for (std::uint32_t i = 0; i < blocks_.size(); ++i) {
+      const Vec3 offset = (blocks_[i].box.low + blocks_[i].box.high) * 0.5f - from;
+      if (Dot(offset, offset) > Square(reach_m)) continue;
+      blocks.emplace_back(-Dot(offset, offset), i);
+      within += blocks_[i].members.size();
+    }
+    if (blocks.size() == blocks_.size()) break;
   }
   std::ranges::make_heap(blocks);
   // A waypoint has two more, along its edge's faces, which lead through a thick wall's opening.

@@ -24,6 +24,9 @@ class WaypointGraph {
  public:
   using Tracer = EmbreeScene::Tracer;
 
+  // For waypoints placed from now on; see PlaceWaypoints().
+  void set_coarse(bool is_coarse) { is_coarse_ = is_coarse; }
+
   // The geometry in `box` is new or has changed.
   void Invalidate(const Box& box);
 
@@ -60,7 +63,10 @@ class WaypointGraph {
     std::vector<std::uint32_t> members;
   };
 
-  void ListBlocks(const EdgeFinder& edges, std::span<const Vec3> endpoints, std::int64_t& budget);
+  void ListBlocks(const EdgeFinder& edges, std::span<const Vec3> endpoints, float reach_m,
+                  std::int64_t& budget);
+  void SurveyBlocks(const Tracer& tracer, const EdgeFinder& edges, std::int64_t& budget,
+                    std::vector<Box>& touched);
   void Replace(const BlockKey& key, std::span<const Waypoint> waypoints, std::vector<Box>& touched);
   void Mend(const Tracer& tracer, std::int64_t& budget);
   void Unlink(std::uint32_t from, std::uint32_t to);
@@ -74,6 +80,7 @@ class WaypointGraph {
   std::vector<std::uint32_t> unused_;
   std::vector<Block> blocks_;
   std::map<BlockKey, std::uint32_t> block_numbers_;
+  bool is_coarse_ = false;
   bool has_links_ = false;
 
   // Work to do.

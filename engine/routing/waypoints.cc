@@ -30,7 +30,8 @@ struct Candidate {
 };
 
 // Cuts the part of the edge that is in the block into a candidate for each cell's length of it.
-void AddCandidates(const Edge& edge, const Box& block, std::vector<Candidate>& candidates) {
+void AddCandidates(const Edge& edge, const Box& block, bool is_coarse,
+                   std::vector<Candidate>& candidates) {
   const Vec3 span = edge.end - edge.start, along = Normalized(span);
   const Vec3 wings[2] = {Normalized(Across(edge.wings[0], along)),
                          Normalized(Across(edge.wings[1], along))};
@@ -52,8 +53,8 @@ void AddCandidates(const Edge& edge, const Box& block, std::vector<Candidate>& c
     // Off the middle, so that links in a regular scene do not run along its seams.
     const float share = (static_cast<float>(piece) + 0.4871f) / static_cast<float>(pieces);
     const Vec3 point = edge.start + span * (first + (last - first) * share);
-    // A gentle edge, as of terrain, has a cell twice as wide.
-    const int mask = cosine < kSharpCosine ? ~1 : ~0;
+    // A gentle edge, as of terrain, has the whole block for its cell.
+    const int mask = cosine < kSharpCosine ? 0 : is_coarse ? ~1 : ~0;
     int cell = 0;
     for (int axis = 0; axis < 3; ++axis) {
       const auto index = static_cast<int>((point[axis] - block.low[axis]) / kCellMetres);
@@ -86,6 +87,21 @@ Vec3 OutFromWedge(const Candidate& wedge) {
   return Normalized(Normalized(out) + (wedge.wings[0] - wedge.wings[1]) * 0.013f);
 }
 
+// Whether sound gets round the obstacle within a metre or so, behind the edge or past both its
+// ends. Links go by such things, which spares a wood or a railing its thousands of waypoints.
+bool IsSlight(const Tracer& tracer, const Candidate& candidate, const Waypoint& waypoint) {
+  const Vec3 side = Cross(candidate.along, waypoint.out);
+  const auto is_open_at = [&](Vec3 offset, float width_m) {
+    const Vec3 left = candidate.point + offset + side * width_m;
+    const Vec3 right = candidate.point + offset - side * width_m;
+    return Sees(tracer, left, right) && Sees(tracer, waypoint.position, left) &&
+           Sees(tracer, waypoint.position, right);
+  };
+  const Vec3 in = waypoint.out * -0.2f, along = candidate.along * 1.5f;
+  return is_open_at(waypoint.out * -1.2f, 1.5f) ||
+         (is_open_at(in + along, 0.5f) && is_open_at(in - along, 0.5f));
+}
+
 // Goes out from the edge, at most half way to whatever faces it.
 std::optional<Waypoint> Place(const Tracer& tracer, const Candidate& candidate, Vec3 out) {
   const float wanted_m = Dot(candidate.wings[0], candidate.wings[1]) < kSharpCosine ? 0.5f : 0.15f;
@@ -105,10 +121,10 @@ std::optional<Waypoint> Place(const Tracer& tracer, const Candidate& candidate, 
 }  // namespace
 
 std::vector<Waypoint> PlaceWaypoints(const Tracer& tracer, const EdgeFinder& edges,
-                                     const Box& block, int& work) {
+                                     const Box& block, bool is_coarse, int& work) {
   std::vector<Candidate> candidates;
   edges.Find(Region(block), [&](const Edge& edge) {
-    AddCandidates(edge, block, candidates);
+    AddCandidates(edge, block, is_coarse, candidates);
     return false;
   });
   std::ranges::sort(candidates, {}, [](const Candidate& candidate) {
@@ -125,7 +141,7 @@ std::vector<Waypoint> PlaceWaypoints(const Tracer& tracer, const EdgeFinder& edg
       tries = 0;
     }
     if (waypoints.size() - first_in_cell == kMaxPerCell || ++tries > kMaxTriesPerCell) continue;
-    work += 4;
+    work += 6;
     const auto out = IsRim(candidate) ? OutFromRim(tracer, candidate) : OutFromWedge(candidate);
     const auto waypoint = out ? Place(tracer, candidate, *out) : std::nullopt;
     if (!waypoint) continue;
@@ -133,7 +149,8 @@ std::vector<Waypoint> PlaceWaypoints(const Tracer& tracer, const EdgeFinder& edg
       return Dot(other.out, waypoint->out) > 0.3f &&
              IsClear(tracer, other.position, waypoint->position);
     };
-    if (std::ranges::none_of(std::span(waypoints).subspan(first_in_cell), stands_for_it)) {
+    if (std::ranges::none_of(std::span(waypoints).subspan(first_in_cell), stands_for_it) &&
+        !(is_coarse && IsSlight(tracer, candidate, *waypoint))) {
       waypoints.push_back(*waypoint);
     }
   }

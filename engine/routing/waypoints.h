@@ -18,8 +18,9 @@ struct Waypoint {
 };
 
 // Waypoints for the edges in a block: one in each cell for each side of its obstacles, and none at
-// seams. Adds a measure of its work, in rays, to `work`.
+// seams. Cells are 2 m wide. If `is_coarse` they are 4 m, and slight obstacles get none. Adds a
+// measure of its work, in rays, to `work`.
 std::vector<Waypoint> PlaceWaypoints(const EmbreeScene::Tracer& tracer, const EdgeFinder& edges,
-                                     const Box& block, int& work);
+                                     const Box& block, bool is_coarse, int& work);
 
 }  // namespace earshot

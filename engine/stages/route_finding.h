@@ -12,7 +12,7 @@
 namespace earshot {
 
 // How much two routes differ in direction at the listener (0) or the source (1), from 0 to 1.
-EARSHOT_HOST_DEVICE inline float Distinctness(const KeptLine& a, const KeptLine& b, int end) {
+EARSHOT_LONG_HOST_DEVICE inline float Distinctness(const KeptLine& a, const KeptLine& b, int end) {
   const auto heading = [end](const KeptLine& line) {
     const int at = end ? line.last() : 0;
     return Normalized(line[end ? at - 1 : 1].point - line[at].point);
@@ -20,13 +20,17 @@ EARSHOT_HOST_DEVICE inline float Distinctness(const KeptLine& a, const KeptLine&
   return Ramp(Length(heading(a) - heading(b)), 0.05f, 0.25f);
 }
 
+// A longer route is some 50 dB down, and gets less care.
+inline constexpr float kFarMetres = 32;
+
 // A second route any longer than this is too faint to keep.
 EARSHOT_HOST_DEVICE inline float RivalLimit(const KeptLine& shortest) {
-  return shortest.Metres() + Min(3 * shortest.Detour() + 1, 0.1f * shortest.Metres() + 3);
+  const float length_m = shortest.Metres();
+  return length_m + Min(3 * shortest.Detour() + 1, length_m < kFarMetres ? 4.0f : 1.0f);
 }
 
 // Puts the shorter route first, and drops the other if it is faint or goes much the same way.
-EARSHOT_HOST_DEVICE inline void SortRoutes(Routes& routes) {
+EARSHOT_LONG_HOST_DEVICE inline void SortRoutes(Routes& routes) {
   if (routes.count < 2) return;
   Route &first = routes.kept[0], &second = routes.kept[1];
   const bool arrives_alike = Distinctness(first.line, second.line, 0) == 0;
@@ -43,16 +47,27 @@ EARSHOT_HOST_DEVICE inline void SortRoutes(Routes& routes) {
   }
 }
 
-// Which pairs look for better routes in this update. They take turns.
+// Which pairs look for better routes in this update. They take turns, and those with short routes,
+// which are the loudest, have more of them.
 struct Rota {
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsDue(const PairBatch& pairs, std::uint32_t item) const {
+  static constexpr std::uint32_t kMaxPeriod = 16;
+
+  // There are so few pairs that nothing is put off or left rough.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsLeisurely() const { return period == 1; }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsDue(const PairBatch& pairs, std::uint32_t item,
+                                               float length_m) const {
     const std::uint32_t place =
         pairs.ListenerOf(item) + (splits_listeners ? pairs.SourceOf(item) : 0);
-    return (place + update) % period == 0;
+    const std::uint32_t haste = length_m < 12           ? 8
+                                : length_m < 20         ? 4
+                                : length_m < kFarMetres ? 2
+                                                        : 1;
+    return (place + update) % Max(period / haste, 1u) == 0;
   }
 
   std::uint32_t update;
-  std::uint32_t period;
+  std::uint32_t period;   // For the longest routes. A power of two.
   bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
 };
 
@@ -60,7 +75,7 @@ struct Rota {
 template <typename Tracer>
 struct TrackRoutesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    needs[item] = Need::kNothing;
+    needs[item] = {};
     const Sample& sample = pairs.samples[item];
     if (sample.is_idle) return;
     Routes& routes = pairs.history(item).routes;
@@ -78,8 +93,10 @@ struct TrackRoutesStage {
     }
 
     const OwnerId owner = pairs.source(item).owner;
-    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner)};
-    const bool is_due = rota.IsDue(pairs, item);
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
+                                         rota.IsLeisurely()};
+    const bool is_due =
+        rota.IsDue(pairs, item, routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity);
     const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
     bool has_lost_best = false;
     for (int i = routes.count - 1; i >= 0; --i) {
@@ -88,7 +105,7 @@ struct TrackRoutesStage {
       if (!is_touched && !is_due && StillServes(kept, listener, source)) continue;
       Line line;
       line.Assign(kept);
-      for (int k = 1; k < line.last(); ++k) {
+      for (int k = 0; k < line.last(); ++k) {
         if (is_due) line[k].is_dead_end[0] = line[k].is_dead_end[1] = false;
         if (is_touched) line[k] = Corner::Loose(line[k].Lifted());
       }
@@ -99,10 +116,12 @@ struct TrackRoutesStage {
       if (--routes.count > i) routes.kept[0] = routes.kept[1];
     }
     SortRoutes(routes);
-    needs[item] = sample.is_fresh || has_lost_best ? Need::kRoute
-                  : is_due                         ? Need::kBetterRoute
-                  : was_lit                        ? Need::kLookRound
-                                                   : Need::kNothing;
+    Need& need = needs[item];
+    need.is_urgent = sample.is_fresh || has_lost_best;
+    need.looks_round = need.is_urgent || is_due || was_lit;
+    if (need.is_urgent || is_due) {
+      need.reach_m = routes.count > 0 ? routes.kept[0].line.Metres() + 1 : kInfinity;
+    }
   }
 
   Tracer tracer;
@@ -127,9 +146,10 @@ struct TrackRoutesStage {
     const int last = line.last();
     const float listener_m = Length(listener - line[0].point);
     const float source_m = Length(source - line[last].point);
-    return listener_m < 0.25f * Length(line[1].point - line[0].point) &&
-           source_m < 0.5f * Length(line[last - 1].point - line[last].point) &&
-           Max(listener_m, source_m) < Min(0.25f * line.Detour(), 2.2f);
+    const float ease = line.Metres() < kFarMetres ? 1 : 2;
+    return listener_m < 0.25f * ease * Length(line[1].point - line[0].point) &&
+           source_m < 0.5f * ease * Max(Length(line[last - 1].point - line[last].point), ease) &&
+           Max(listener_m, source_m) < ease * Min(0.2f * line.Detour(), 2.2f);
   }
 };
 
@@ -138,25 +158,29 @@ struct TrackRoutesStage {
 template <typename Tracer>
 struct AdoptRoutesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (needs[item] == Need::kNothing) return;
+    if (!needs[item].looks_round) return;
+    const bool is_thorough = is_leisurely || needs[item].is_urgent;
     Routes& routes = pairs.history(item).routes;
     const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
     const OwnerId owner = pairs.source(item).owner;
-    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner)};
-    const bool is_thorough = is_leisurely || needs[item] == Need::kRoute;
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
+                                         is_thorough};
+    const Tracer& own = tightener.tracer;
 
     Obstacle obstacle = {};
-    for (int i = 0; i < kProposalsPerPair + kLooks; ++i) {
+    // The proposals, then ways round the whole obstacle, then round each bend's the other way.
+    for (int i = 0;; ++i) {
+      const int look = i - kProposalsPerPair, bend = look - kLooks + 1;
+      if (bend > 0 && (routes.count == 0 || bend >= routes.kept[0].line.last())) return;
+      if (look == 0) obstacle = FindObstacle(own, listener, source);
       Line line;
       line.Add(Corner::Loose(listener));
-      if (i == kProposalsPerPair) obstacle = FindObstacle(tightener.tracer, listener, source);
-      const bool has_line =
-          i < kProposalsPerPair
-              ? Straighten(tightener.tracer, item * kProposalsPerPair + i, source, line)
-              : LookRound(tightener.tracer, obstacle, i - kProposalsPerPair, routes, source, line);
+      const bool has_line = look < 0   ? Straighten(own, item * kProposalsPerPair + i, source, line)
+                            : bend < 1 ? LookRound(own, obstacle, look, routes, line)
+                                       : Flip(own, routes.kept[0].line, bend, line);
       if (!has_line) continue;
       line.Add(Corner::Loose(source));
-      if (!is_thorough && !IsPromising(line, routes)) continue;
+      if (!is_thorough && bend < 1 && !IsPromising(line, routes)) continue;
       KeptLine taut;
       if (tightener.Tighten(line, listener, source, 12, taut) && taut.count > 2)
         Offer(taut, routes);
@@ -169,23 +193,38 @@ struct AdoptRoutesStage {
   const Need* needs;
   const std::uint32_t* starts;  // Of each proposal's points, and one more.
   const Vec3* points;
-  bool is_leisurely;  // There are so few pairs that every proposal is tightened.
+  bool is_leisurely;  // See Rota.
 
  private:
   static constexpr int kLooks = 6;
 
-  // From the first surface on the straight line to the last.
+  // What blocks a straight line, from its first surface to its last.
   struct Obstacle {
+    Vec3 from, to;
     Vec3 middle;
     float depth_m;
   };
 
-  EARSHOT_HOST_DEVICE static Obstacle FindObstacle(const Tracer& own, Vec3 listener, Vec3 source) {
-    const float straight_m = Length(source - listener);
-    const Vec3 axis = Normalized(source - listener);
-    const float near_m = FirstHit(own, listener, axis, straight_m).distance_m;
-    const float far_m = straight_m - FirstHit(own, source, -axis, straight_m).distance_m;
-    return {listener + axis * ((near_m + far_m) / 2), far_m - near_m};
+  EARSHOT_HOST_DEVICE static Obstacle FindObstacle(const Tracer& own, Vec3 from, Vec3 to) {
+    const float straight_m = Length(to - from);
+    const Vec3 axis = Normalized(to - from);
+    const float near_m = FirstHit(own, from, axis, straight_m).distance_m;
+    const float far_m = straight_m - FirstHit(own, to, -axis, straight_m).distance_m;
+    return {from, to, from + axis * ((near_m + far_m) / 2), far_m - near_m};
+  }
+
+  // Adds a point up to `max_m` from the obstacle toward `aside` that both ends of the line see.
+  EARSHOT_LONG_HOST_DEVICE static bool StepAside(const Tracer& own, const Obstacle& obstacle,
+                                                 Vec3 aside, float max_m, Line& line) {
+    for (float aside_m = Max(obstacle.depth_m / 8, 0.15f); aside_m < max_m; aside_m *= 2.5f) {
+      const Vec3 apex = obstacle.middle + aside * aside_m;
+      if (IsClear(own, obstacle.from, apex, false, true) &&
+          IsClear(own, apex, obstacle.to, true, false)) {
+        line.Add(Corner::Loose(apex));
+        return true;
+      }
+    }
+    return false;
   }
 
   // Adds those of a proposal's points that cannot be skipped.
@@ -201,27 +240,43 @@ struct AdoptRoutesStage {
     return line.count > 1;
   }
 
-  // Adds a point beside the obstacle that both ends see. This finds the ways that are too fine for
-  // the graph, and, for a pair with no route, those that are out of its reach.
+  // This finds the ways that are too fine for the graph, and, for a pair with no route, those that
+  // are out of its reach.
   EARSHOT_HOST_DEVICE static bool LookRound(const Tracer& own, const Obstacle& obstacle, int look,
-                                            const Routes& routes, Vec3 source, Line& line) {
-    const Vec3 listener = line[0].point, axis = Normalized(source - listener);
+                                            const Routes& routes, Line& line) {
+    const Vec3 axis = Normalized(obstacle.to - obstacle.from);
     const Vec3 up =
         std::fabs(axis.y) < 0.99f ? Normalized(Across({0, 1, 0}, axis)) : AnyAcross(axis);
     const float angle = 0.01f + 2 * kPi / kLooks * static_cast<float>(look);
     const Vec3 aside = up * std::cos(angle) + Cross(axis, up) * std::sin(angle);
     const bool may_go_far = routes.count == 0 && Dot(aside, up) > 0;
-    const float max_m = may_go_far ? 0.7f * Length(source - listener) : 2;
-    float aside_m = 0.15f;
-    while (aside_m < obstacle.depth_m / 8) aside_m *= 3;
-    for (; aside_m < max_m; aside_m *= 3) {
-      const Vec3 apex = obstacle.middle + aside * aside_m;
-      if (IsClear(own, listener, apex, false, true) && IsClear(own, apex, source, true, false)) {
-        line.Add(Corner::Loose(apex));
-        return true;
-      }
+    return StepAside(own, obstacle, aside, may_go_far ? Length(obstacle.to - obstacle.from) : 2.5f,
+                     line);
+  }
+
+  // Follows `route`, but passes what it bends round at corner `first` on the other side. The graph
+  // is too coarse to tell which side of a pillar is the shorter.
+  EARSHOT_HOST_DEVICE static bool Flip(const Tracer& own, const KeptLine& route, int first,
+                                       Line& line) {
+    constexpr float kPillarMetres = 2.5f;
+    const auto leg_m = [&](int i) { return Length(route[i].point - route[i - 1].point); };
+    if ((first > 1 && leg_m(first) < kPillarMetres) || route.Metres() > kFarMetres) return false;
+    int end = first + 1;
+    float length_m = leg_m(first) + leg_m(end);
+    while (end < route.last() && leg_m(end) < kPillarMetres) length_m += leg_m(++end);
+    const Vec3 from = route[first - 1].Lifted(), to = route[end].Lifted();
+    if (length_m - Length(to - from) < 0.1f * route.Detour()) return false;
+
+    for (int i = 1; i < first; ++i) line.Add(route[i]);
+    line[line.last()].has_clear_leg = false;
+    const Vec3 offset = Across(route[(first + end - 1) / 2].point - from, Normalized(to - from));
+    if (!StepAside(own, FindObstacle(own, from, to), -Normalized(offset), 2 * Length(offset),
+                   line)) {
+      return false;
     }
-    return false;
+    for (int i = end; i < route.last(); ++i) line.Add(route[i]);
+    line[line.last()].has_clear_leg = false;
+    return true;
   }
 
   // Whether every corner of `a` is near `b`.
