@@ -18,6 +18,8 @@ constexpr float kFlatRadians = 1e-3f;
 // A longer edge has too loose a box, if it runs aslant.
 constexpr float kMaxJoinedMetres = 16;
 
+constexpr std::size_t kManyEdges = 200'000;
+
 struct Face {
   float angle;  // Round the edge.
   Vec3 wing;
@@ -116,7 +118,7 @@ MeshEdges FindEdges(const MeshGeometry& mesh, std::span<const std::uint32_t> nex
     boxes[i].Include(edges[i].start);
     boxes[i].Include(edges[i].end);
   }
-  MeshEdges found = {{}, BuildWideBvh(boxes, kBvhMaxLeafItems)};
+  MeshEdges found = {{}, BuildWideBvh(boxes, kBvhMaxLeafItems, boxes.size() > kManyEdges)};
   found.edges.reserve(edges.size());
   for (const std::uint32_t item : found.tree.items) found.edges.push_back(edges[item]);
   found.tree.items = {};

@@ -77,7 +77,7 @@ std::uint32_t Flatten(const Draft& draft, std::span<const Box> boxes, WideBvh& b
 
 }  // namespace
 
-WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items) {
+WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items, bool is_hasty) {
   WideBvh bvh;
   if (boxes.empty()) return bvh;
   std::vector<RTCBuildPrimitive> primitives;
@@ -90,6 +90,7 @@ WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items) {
   const std::unique_ptr<RTCBVHTy, decltype(&rtcReleaseBVH)> memory(rtcNewBVH(EmbreeDevice()),
                                                                    &rtcReleaseBVH);
   RTCBuildArguments arguments = rtcDefaultBuildArguments();
+  if (is_hasty) arguments.buildQuality = RTC_BUILD_QUALITY_LOW;
   arguments.maxBranchingFactor = kBvhWidth;
   arguments.maxDepth = kBvhMaxDepth;
   arguments.maxLeafSize = max_leaf_items;

@@ -40,8 +40,10 @@ struct WideBvh {
   Box bounds;
 };
 
-// Builds with Embree's surface-area heuristic, on the calling thread's TBB arena.
-WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items);
+// Builds with Embree's surface-area heuristic, or by Morton codes if `is_hasty`, on the calling
+// thread's TBB arena.
+WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items,
+                     bool is_hasty = false);
 
 struct MeshBvh {
   WideBvh tree;

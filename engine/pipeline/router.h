@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -34,6 +35,7 @@ class Router {
       boxes[i * boxes.size() / changes.places.size()].Include(changes.places[i].box.Padded(0.05f));
     }
     changes_.Write(BoxSet::Pack(boxes));
+    has_event_ = std::ranges::any_of(changes.places, &Change::is_event);
     layout_number_ += changes.is_everything ? 2 : 1;  // Skipping one has every route checked.
   }
 
@@ -60,6 +62,7 @@ class Router {
                                     rota_,
                                     layout_number_,
                                     {changes_.data(), static_cast<std::uint32_t>(changes_.size())},
+                                    has_event_,
                                     needs_.Reset(pair_count)});
     device_.BeginStage("route_search");
     const Proposals& proposals = pathfinder_.Propose(pairs.first_listener, needs_.Read());
@@ -105,6 +108,7 @@ class Router {
   Pathfinder pathfinder_;
   std::uint32_t layout_number_ = 0;
   Buffer<BoxSet::Block, Device> changes_{device_};
+  bool has_event_ = false;
   Rota rota_ = {};
 
   EdgeFinder edges_ = {};

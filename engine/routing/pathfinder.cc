@@ -12,7 +12,7 @@
 namespace earshot {
 namespace {
 
-constexpr std::int64_t kRaysPerSpreadUpdate = 40'000;
+constexpr std::int64_t kRaysPerSpreadUpdate = 80'000;
 constexpr std::size_t kManyEdges = 50'000;
 // A listener that needs no more routes than this searches toward each source in turn.
 constexpr int kFewSources = 3;

@@ -50,7 +50,8 @@ class Shadows {
       }
       place_m += leg_m;
     }
-    const float bend_m = all_turns > 1e-4f ? moment_m / all_turns : places_m[1];
+    const float bend_m =
+        all_turns > 1e-4f ? moment_m / all_turns : Length(line[1].point - line[0].point);
     return PassedByEdge(detour_m, Blur(bend_m, length_m), excess);
   }
 
@@ -257,7 +258,7 @@ class Shadows {
   [[nodiscard]] EARSHOT_HOST_DEVICE float WeightOfShadow(const Silhouette& edge) const {
     const Vec3 point = edge.corner.point, out = Normalized(edge.corner.lift);
     const Vec3 foot = listener_ + axis_ * Clamp(Dot(point - listener_, axis_), 0.0f, straight_m_);
-    if (!IsClear(tracer_, foot, edge.corner.Lifted(), false, false)) return 0;
+    if (!IsClear(tracer_, foot + edge.corner.lift, edge.corner.Lifted(), false, false)) return 0;
     const float size_m = Max(Length(foot - point) / 2, 8 * LiftAt(point));
     const float aside_m = size_m * std::cos(edge.turn / 2);
     const float up_m = size_m * std::sin(edge.turn / 2) + LiftAt(point);

@@ -10,8 +10,7 @@ namespace earshot {
 template <typename Tracer>
 struct Tightener {
   // Takes the ends of `line` to `listener` and `source`, and uses it up. Writes the shortest line
-  // that rays have confirmed, leg by leg, to `taut`. False, with `taut` as it was, if there is
-  // none.
+  // that rays have confirmed, leg by leg, to `taut`. False if there is none.
   EARSHOT_LONG_HOST_DEVICE bool Tighten(Line& line, Vec3 listener, Vec3 source, int rounds,
                                         KeptLine& taut) const {
     float shortest_m = kInfinity;
@@ -35,15 +34,31 @@ struct Tightener {
       }
       if (round + 1 == rounds || !Rewrap(line)) break;
     }
-    return shortest_m < kInfinity;
+    return shortest_m < kInfinity && !ThreadsACrack(taut);
   }
 
   Tracer tracer;
   EdgeFinder edges;
   bool is_exact;  // Otherwise a corner deep in a shadow may be up to 10 cm from its best place.
+  // The ends are known not to see each other. A second ray that grazes an edge might disagree.
+  bool is_hidden;
 
  private:
   enum class Outcome { kMoved, kHeldBack, kLost };
+
+  // A ray may slip through the crack at a T-junction. A line that does so cannot be tightened, and
+  // is blocked once its loose corners are nudged.
+  EARSHOT_LONG_HOST_DEVICE bool ThreadsACrack(const KeptLine& line) const {
+    for (int i = 1; i < line.last(); ++i) {
+      if (!line[i].is_loose()) continue;
+      const Vec3 nudged = line[i].point + Vec3{0.21f, 0.34f, 0.13f} * SafeGap(line[i].point);
+      if (!IsClear(tracer, line[i - 1].Lifted(), nudged, i > 1, true) ||
+          !IsClear(tracer, nudged, line[i + 1].Lifted(), true, i + 1 < line.last())) {
+        return true;
+      }
+    }
+    return false;
+  }
 
   // A leg whose ends stay where they are needs no new ray.
   EARSHOT_HOST_DEVICE void KeepWhatHardlyMoves(const Line& line, Line& goal) const {
@@ -128,7 +143,8 @@ struct Tightener {
         ++i;
         continue;
       }
-      if (IsClear(tracer, previous, next, i > 1, i + 1 < line.last())) {
+      if (!(is_hidden && line.count == 3) &&
+          IsClear(tracer, previous, next, i > 1, i + 1 < line.last())) {
         line.Widen(i, 0);
         line[i - 1].has_clear_leg = true;
         has_changed = true;

@@ -79,7 +79,8 @@ std::optional<Vec3> OutFromRim(const Tracer& tracer, const Candidate& rim) {
   const bool has_front = Sees(tracer, rim.point + in + normal, rim.point - in + normal);
   const bool has_back = Sees(tracer, rim.point + in - normal, rim.point - in - normal);
   if (!has_front && !has_back) return std::nullopt;
-  return Normalized(normal * (has_front == has_back ? 0.1f : has_front ? 2.0f : -2.0f) - in);
+  // Not along the bisector, which in a regular scene would aim links at the seam.
+  return Normalized(normal * (has_front == has_back ? 0.1f : has_front ? 1.87f : -1.87f) - in);
 }
 
 Vec3 OutFromWedge(const Candidate& wedge) {

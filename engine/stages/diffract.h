@@ -22,7 +22,7 @@ struct DiffractStage {
     const Endpoint& source = pairs.source(item);
     const Vec3 listener = pairs.listener(item).position;
     const Tightener<Tracer> tightener = {tracer.Ignoring(source.owner),
-                                         edges.Ignoring(source.owner), true};
+                                         edges.Ignoring(source.owner), true, false};
     const Shadows<Tracer> shadows(tightener.tracer, tightener.edges, listener, source.position,
                                   source.radius_m);
 

@@ -94,9 +94,10 @@ struct TrackRoutesStage {
 
     const OwnerId owner = pairs.source(item).owner;
     const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
-                                         rota.IsLeisurely()};
-    const bool is_due =
-        rota.IsDue(pairs, item, routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity);
+                                         rota.IsLeisurely(), true};
+    const float length_m = routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity;
+    const bool is_due = rota.IsDue(pairs, item, length_m) ||
+                        (layouts_ago > 0 && MayHaveOpened(listener, source, length_m));
     const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
     bool has_lost_best = false;
     for (int i = routes.count - 1; i >= 0; --i) {
@@ -130,6 +131,7 @@ struct TrackRoutesStage {
   Rota rota;
   std::uint32_t layout;
   BoxSet changes;  // Since the layout before.
+  bool has_event;  // Among them; see Change.
   Need* needs;
 
  private:
@@ -138,6 +140,16 @@ struct TrackRoutesStage {
       if (changes.IsCrossed(line[i].point, line[i + 1].point)) return true;
     }
     return false;
+  }
+
+  // Whether a near pair with a long way round has had a change close by, as when a door opens.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool MayHaveOpened(Vec3 listener, Vec3 source,
+                                                       float length_m) const {
+    const float straight_m = Length(source - listener);
+    Box box;
+    box.Include(listener), box.Include(source);
+    return has_event && straight_m < 16 && length_m > 1.5f * straight_m &&
+           changes.Overlaps(box.Padded(3));
   }
 
   // Deep in a shadow, a route's corners hardly matter until an end has moved some way. An end
@@ -163,8 +175,8 @@ struct AdoptRoutesStage {
     Routes& routes = pairs.history(item).routes;
     const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
     const OwnerId owner = pairs.source(item).owner;
-    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
-                                         is_thorough};
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner), is_thorough,
+                                         true};
     const Tracer& own = tightener.tracer;
 
     Obstacle obstacle = {};

@@ -166,6 +166,19 @@ TEST_P(DiffractionTest, NothingJumpsAtTheEdgeOfAShadow) {
       0.5);
 }
 
+// Rounding decides whether these listeners see the source, and must decide nothing else.
+TEST_P(DiffractionTest, TheVeryEdgeOfAShadowIsFiveDecibelsDown) {
+  for (const Transform& transform : {Transform{}, Tilt()}) {
+    Scene scene(Screen(), Options(), transform);
+    for (int i = 1; i <= 20; ++i) {
+      const Position source = {-5, 1.5, 0}, listener = {0.5 * i, 3 + 0.15 * i, 0.3 * (i % 4)};
+      EXPECT_NEAR(LevelDb(scene.Spawn(source, listener), k4kHz),
+                  MaekawaDb(0, k4kHz) - 2 * Db(Distance(source, listener)), 0.1)
+          << i;
+    }
+  }
+}
+
 TEST_P(DiffractionTest, SoundComesFromTheDoorwayHoweverTheListenerGotThere) {
   MeshData mesh = BoxMesh(kRoomSize);
   AddPartition(mesh, 5, 3.5);
