@@ -14,7 +14,9 @@ class WallsAlong {
   static constexpr int kMaxFaces = 48;  // Nothing passes through more.
   static constexpr float kMaxThicknessMetres = 1;
   // Faces this close that look the same way, as a poster and its wall, are one face.
-  static constexpr float kTrimMetres = 0.25f;
+  static constexpr float kTrimMetres = 0.1f;
+  // So are those of one material this close, as in a slab that was wound with no care.
+  static constexpr float kCarelessMetres = 0.35f;
 
   struct Wall {
     Bands passed;
@@ -106,7 +108,9 @@ class WallsAlong {
       if (count > 0 && side.facing != 0 && side.facing == previous.facing &&
           faces_[side.first].walls != Walls::kSheets &&
           faces_[previous.last].walls != Walls::kSheets &&
-          Gap(previous.first, side.last) <= kTrimMetres) {
+          Gap(previous.first, side.last) <=
+              (faces_[previous.first].material == faces_[side.last].material ? kCarelessMetres
+                                                                             : kTrimMetres)) {
         previous.last = side.last;
       } else {
         sides[count++] = side;

@@ -197,6 +197,7 @@ struct History {
   float loudest_reflected;      // In any band.
   std::uint32_t quiet_updates;  // For which it has been far under the noise floor.
   float energy;                 // The sum of the clusters.
+  float tail_energy;            // The same, averaged as the late tail is.
   float variance;               // Of `energy`, relative to its square.
   float noise;                  // The same for a single update's sample.
   float tail_updates;           // How many samples the history is made of.

@@ -41,6 +41,10 @@ struct PlanStage {
     } else {
       history.plan = Plan::kTrace;
     }
+    // What wakes a pair may take a few updates to show: routes are searched for in turn.
+    if (history.plan == Plan::kTrace && Min(listener.calm_updates, source.calm_updates) == 0) {
+      history.still_updates = Min(history.still_updates, kMemoryUpdates - 16);
+    }
     plans[item] = history.plan;
     if (!IsTraced(history.plan)) return;
     AtomicStore(listener.is_needed, 1u);

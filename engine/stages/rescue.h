@@ -12,43 +12,80 @@ namespace earshot {
 
 // What lies on one side of a surface, as seen from just off it.
 struct Outlook {
+  static constexpr float kLevel = 0.6f;  // The least that a floor's normal points up.
+
   template <typename Tracer>
-  EARSHOT_HOST_DEVICE Outlook(const Tracer& tracer, Vec3 point, Vec3 normal)
-      : faces_down(normal.y < -0.6f) {
+  EARSHOT_HOST_DEVICE Outlook(const Tracer& tracer, Vec3 point, Vec3 normal) : rise(normal.y) {
     constexpr std::uint32_t kRays = 32;
     for (std::uint32_t i = 0; i < kRays; ++i) {
       const Vec3 direction = LambertDirection(normal, (static_cast<float>(i) + 0.5f) / kRays,
                                               EvenlySpread(i, kGoldenStep, 0));
       const Hit hit = tracer.Intersect(point, direction, kMaxPathMetres);
       (!hit.found() ? open : hit.is_front ? front : back) += 1.0f / kRays;
+      if (!hit.found() || Dot(hit.normal, normal) < -0.9f) unwalled += 1.0f / kRays;
       reach_m += Min(hit.distance_m, 10.0f) / kRays;
     }
+    const auto extent_m = [&](Vec3 from, Vec3 direction) {
+      return tracer.Intersect(from, direction, 10).distance_m;
+    };
+    depth_m = extent_m(point, normal);
+    if (std::fabs(rise) > kLevel || depth_m > 2.1f) return;
+    const Vec3 middle = point + normal * (depth_m / 2),
+               along = Normalized(Cross(normal, {0, 1, 0}));
+    footprint_m = Max(depth_m, extent_m(middle, along) + extent_m(middle, -along));
   }
 
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsNarrow() const { return open < 0.1f && reach_m < 1.25f; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsUnder() const { return rise < -kLevel; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsClosed() const { return open < 0.1f; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool MayBeSunk() const {
+    return IsUnder() || (IsClosed() && reach_m < 2);
+  }
 
-  // Under a level there is nothing, or the backs of its lower parts.
+  // Under a level there is nothing, or the backs of its lower parts, or bare ground.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsVoid(const Outlook& other) const {
+    if (!IsUnder()) return false;
+    if (unwalled > 0.9f && other.IsClosed() && other.reach_m > 2 && other.unwalled < 0.9f)
+      return true;
     if (front > 0.1f && other.back > 0.5f) return false;  // Under an overhang.
-    return faces_down && (open > 0.5f || (open > 0.1f && front < 0.1f && other.back < 0.3f));
+    return open > 0.5f || (!IsClosed() && front < 0.1f && other.back < 0.3f);
   }
 
-  // A closed space is solid if nobody could stand in it, or if it shows only backs while the
-  // larger room round it shows fronts. One that shows fronts may well be a duct.
+  // A closed space with more room beside it is solid if nobody could be in it. Winding is weak
+  // evidence, since meshes come wound either way, but it settles the doubtful cases.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsSolid(const Outlook& other) const {
     const float ratio = other.reach_m / reach_m;
-    if (front > 0.7f)
-      return IsNarrow() && (other.open == 0 ? ratio > 2 : reach_m < 0.6f && ratio > 3);
-    return (IsNarrow() && ratio > 1.5f) ||
-           (open < 0.1f && back > 0.6f && other.front > 0.7f && ratio > 1.2f);
+    const bool is_ground = IsUnder() && unwalled > 0.85f;
+    if (IsClosed() && is_ground && back > 0.6f && other.back < 0.3f) return true;
+    if (!IsClosed() || ratio < 1.2f) return false;
+    const bool is_indoors = other.open == 0;
+    const bool looks_hollow =
+        front > 0.7f && (other.back > 0.5f || (other.open > 0.95f && !is_ground));
+    if (looks_hollow && !is_indoors) return reach_m < 0.6f && ratio > 3;  // Or else it is a duct.
+    return (reach_m < 1.25f && ratio > (front > 0.7f ? 2 : 1.5f)) ||
+           footprint_m < (is_indoors ? 2.1f : 1.6f) ||
+           (IsUnder() && depth_m < 1.5f && !looks_hollow && (is_indoors || is_ground)) ||
+           (back > 0.6f && other.front > 0.7f && reach_m < 2);
   }
 
-  bool faces_down;
+  // For a point that lies in the surface: on a floor, under a ceiling, or where there is a place.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsLikelierThan(const Outlook& other) const {
+    const auto is_roof = [](const Outlook& up, const Outlook& down) {
+      return up.open > 0.95f && down.IsClosed() && down.front > 0.7f;
+    };
+    if (IsUnder()) return is_roof(other, *this);
+    if (other.IsUnder()) return !is_roof(*this, other);
+    return (open > 0.95f) != (other.open > 0.95f) ? open <= 0.95f : reach_m > other.reach_m;
+  }
+
+  float rise;  // Of the normal.
   // Shares of the rays.
   float open = 0;
   float front = 0;
   float back = 0;
-  float reach_m = 0;  // Their mean length, which is 4 V / S in a closed space.
+  float unwalled = 0;             // Open, or ending on something parallel to the surface.
+  float reach_m = 0;              // Their mean length, which is 4 V / S in a closed space.
+  float depth_m;                  // Along the normal.
+  float footprint_m = kInfinity;  // The longer side of a small, upright space.
 };
 
 template <typename Tracer>
@@ -82,8 +119,7 @@ class Rescue {
       Face face = faces_[i];
       const Outlook own(tracer_, OffSurface(face, 1), face.normal);
       const bool is_on_it = face.depth_m < 0.1f * gap_m_;
-      if (!is_on_it && !own.faces_down && !own.IsNarrow() && (own.open > 0.1f || own.back < 0.6f))
-        continue;
+      if (!is_on_it && !own.MayBeSunk()) continue;
 
       // The far side of a thin slab may be within reach too.
       const Hit next = tracer_.Intersect(OffSurface(face, -1), -face.normal,
@@ -91,8 +127,7 @@ class Rescue {
       if (next.found()) face.depth_m += gap_m_ + next.distance_m;
       const Outlook other(tracer_, OffSurface(face, -1), -face.normal);
       if (other.IsVoid(own) || other.IsSolid(own)) continue;
-      if (own.IsSolid(other) || own.IsVoid(other) ||
-          (is_on_it && own.open > 0.95f && other.open < 0.95f)) {
+      if (own.IsSolid(other) || own.IsVoid(other) || (is_on_it && other.IsLikelierThan(own))) {
         return Beyond(face);
       }
     }

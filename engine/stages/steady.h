@@ -36,12 +36,12 @@ struct SteadyStage {
                           pairs.listener(item).stir > 0.002f * Max(energy, history.energy) ||
                           (moved_squared > 0 && HasChanged(history, energy, noise));
     if (restarts) {
-      history.energy = energy;
+      history.energy = history.tail_energy = energy;
       history.variance = history.noise = noise;
       history.tail_updates = 1;
     } else {
       // The gain uses earlier samples' noise, or it would favour the samples that came out low.
-      const float variance = history.variance + drift_per_m2 * moved_squared;
+      const float variance = history.variance + drift_per_m2 * Drift(moved_squared);
       gain = Max(variance / (variance + history.noise), 1.0f / kMemoryUpdates);
       // One lucky ray may not more than double the level. A real rise comes again, or is clean.
       if (noise > 0.2f && energy > 2 * history.energy) {
@@ -55,7 +55,11 @@ struct SteadyStage {
           Max(0.1f, 0.5f * gain * energy / Max(history.energy, 1e-20f)) * (noise - history.noise);
       // The late tail has been all round the level, and hardly depends on where the pair stands.
       history.tail_updates += 1;
-      tail_gain = Max(Min(gain, Max(1 / history.tail_updates, tail_share * gain)), least_gain);
+      // It catches up when it has plainly fallen behind.
+      const float lag = std::log(Max(history.energy, 1e-20f) / Max(history.tail_energy, 1e-20f));
+      const float share = Square(lag) > 0.01f + history.variance ? 1 : tail_share;
+      tail_gain = Max(Min(gain, Max(1 / history.tail_updates, share * gain)), least_gain);
+      history.tail_energy += tail_gain * (energy - history.tail_energy);
     }
     history.still_updates =
         restarts || moved_squared > 0 || least_gain > 0.2f ? 0 : history.still_updates + 1;
@@ -63,6 +67,11 @@ struct SteadyStage {
     history.matches = sample.matches;
     sample.gain = gain;
     sample.tail_gain = tail_gain;
+  }
+
+  // Short steps in one direction add up, as the steps of a random walk would not.
+  EARSHOT_HOST_DEVICE static float Drift(float moved_squared) {
+    return Max(moved_squared, 0.5f * std::sqrt(moved_squared));
   }
 
   // True if the sample differs from the history by far more than noise could explain.

@@ -83,30 +83,46 @@ struct FromListener {
 // weight, so that the late ones are not left out.
 struct FromBehindWalls {
   static constexpr bool kIsFirst = false;
-  static constexpr std::uint32_t kStride = 4;  // One visit in this many is looked at.
+  static constexpr std::uint32_t kStride = 4;  // One later visit in this many is looked at.
+  static constexpr std::uint32_t kFirstLooks = 32;
+
+  struct Candidate {
+    std::uint32_t slot;
+    float stands_for;
+  };
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t /*listener*/, std::uint32_t in_batch,
                                       Walker& walker) const {
     const std::uint32_t first = in_batch * log.slots + earlier.base;
-    Draw<std::uint32_t> draw;
-    for (std::uint32_t i = kStride * walker.index; i + kStride <= earlier.slots;
-         i += kStride * walkers) {
-      const std::uint32_t slot = first + i + walker.random.Below(kStride);
-      if (log.patches[slot] == kNone) continue;
+    Draw<Candidate> draw;
+    const auto offer = [&](std::uint32_t slot, float stands_for) {
+      if (log.patches[slot] == kNone) return;
       const float passed = map.records[log.patches[slot]].passed;
-      if (passed > 0) draw.Offer(slot, passed * std::sqrt(log.visits[slot].mean), walker.random);
+      if (passed > 0)
+        draw.Offer({slot, stands_for}, passed * std::sqrt(log.visits[slot].mean) * stands_for,
+                   walker.random);
+    };
+    // Outdoors only a few first hits meet a building, so many walkers look at each of those.
+    const std::uint32_t spacing = earlier.walkers / kFirstLooks;
+    for (std::uint32_t i = walker.index % spacing; i < earlier.walkers; i += spacing) {
+      offer(first + i, static_cast<float>(spacing) / static_cast<float>(walkers));
+    }
+    for (std::uint32_t i = earlier.walkers + kStride * walker.index; i + kStride <= earlier.slots;
+         i += kStride * walkers) {
+      offer(first + i + walker.random.Below(kStride), kStride);
     }
     if (draw.empty()) return;
 
-    const Visit visit = log.visits[draw.chosen()];
-    const std::uint32_t near = log.patches[draw.chosen()];
+    const auto [slot, stands_for] = draw.chosen();
+    const Visit visit = log.visits[slot];
+    const std::uint32_t near = log.patches[slot];
     const float passed = map.records[near].passed;
     const Passage& passage = graph.passages[near].Choose(passed * walker.random.Uniform());
     const Bands weight = Unpack(visit.weight) * Unpack(passage.passed);
     if (!(MaxOf(weight) > 1e-25f)) return;
     walker.energy.Attenuate(weight * (1 / MaxOf(weight)));
     walker.scale = MaxOf(weight) * (passed / passage.mean) * draw.Weight() *
-                   (static_cast<float>(kStride * walkers) / (4 * kPi));
+                   (stands_for * static_cast<float>(walkers) / (4 * kPi));
     walker.chain = graph.chains + graph.ranges[passage.patch].Choose(passage.part, walker.random);
     walker.distance_m = visit.distance_m + passage.depth_m;
     walker.departed = walker.departed_before = passage.patch;

@@ -56,6 +56,21 @@ TEST_P(SourcesTest, ASourceJustInsideAPillarIsHeardAsOneBesideIt) {
   }
 }
 
+TEST_P(SourcesTest, ASourceOnOrInAnyKindOfFloorIsHeardAboveIt) {
+  MeshData on_stilts = BoxMesh(kRoomSize), slab, platform = BoxMesh(kRoomSize);
+  AddFloor(on_stilts, -60, -60, 60, 60, -2);
+  AddSolid(slab, {-30, -2, -30}, {30, 0, 30});
+  AddBox(platform, {1, 0, 1}, {4, 1.2, 5});
+  for (const auto& [mesh, top] : {std::pair(on_stilts, 0.0), {slab, 0.0}, {platform, 1.2}}) {
+    Room room = Build(mesh, Uniform(1, 1));
+    room.PlaceListener(0, {7, 2, 5});
+    for (const double y : {0.0, -0.03}) {
+      EXPECT_GT(EnergyOf(Play(room, {.position_m = {2, top + y, 3}}, 1), PathKind::kDirect), 0)
+          << mesh.triangles.size() << " at " << y;
+    }
+  }
+}
+
 TEST_P(SourcesTest, OneLeaningOnAHutStaysOnItsSideUnlessTheGameSaysOtherwise) {
   for (const bool is_flipped : {false, true}) {
     MeshData mesh = Ground(20);
