@@ -7,6 +7,7 @@
 #include <exception>
 #include <iostream>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ namespace {
 struct Settings {
   std::string level;
   int updates = 10;
-  std::size_t walks = 24;
+  std::size_t walks = 12;
   float step_m = 0.02f;
 };
 

@@ -75,14 +75,16 @@ class Shadows {
     for (int i = 0; i < count; ++i) {
       const Silhouette& edge = found[i];
       const Vec3 point = edge.corner.point;
-      const float blur = Blur(point);
-      if (BitsWhereLess(PassedByEdge(-edge.detour_m / edge.weight, blur), share) == 0) continue;
+      const auto faded = [](const Bands& passed, float weight) {
+        return Splat(1 - weight) + passed * weight;
+      };
+      const Bands least = faded(PassedByEdge(-edge.detour_m, Blur(point)), edge.weight);
+      if (BitsWhereLess(least, share * 0.98f) == 0) continue;
       const float weight = edge.weight * WeightOfShadow(edge);
       if (!(weight > 1e-3f)) continue;
-      const float detour_m = -edge.detour_m / weight;
-      const Vec3 out = Normalized(Across(edge.corner.Lifted() - point, axis_));
-      share = Lesser(share, PassedByObstacle(point, out, detour_m));
-      const float nearness = Ramp(detour_m, -kLitDetourMetres, 0);
+      const Vec3 out = Normalized(Across(edge.corner.lift, axis_));
+      share = Lesser(share, faded(PassedByObstacle(point, out, -edge.detour_m), weight));
+      const float nearness = weight * Ramp(edge.detour_m, kLitDetourMetres, 0);
       if (nearness > nearest.nearness) nearest = {edge.corner, nearness};
     }
     return share;
@@ -95,12 +97,13 @@ class Shadows {
   static constexpr float kLitClearanceMetres = 1.5f;
   static constexpr float kNarrowMetres = 1.5f;
   static constexpr float kMaxRadiusMetres = 8;
+  static constexpr float kFlatRadians = 2e-3f;
   static constexpr int kMaxSilhouettes = 6;
 
   struct Silhouette {
     Corner corner;  // Lifted toward the line.
     float detour_m;
-    float weight;  // Divides the detour.
+    float weight;  // Of its loss.
     float turn;    // Of the way by the edge, seen along the edge.
   };
 
@@ -187,15 +190,12 @@ class Shadows {
       Silhouette next;
       if (!IsSilhouette(edge, max_detour_m, next)) return false;
       int at = count;
-      for (; at > 0 && next.detour_m * found[at - 1].weight < found[at - 1].detour_m * next.weight;
-           --at) {
+      for (; at > 0 && next.detour_m < found[at - 1].detour_m; --at) {
         if (at < kMaxSilhouettes) found[at] = found[at - 1];
       }
       if (at < kMaxSilhouettes) found[at] = next;
       count = Min(count + 1, kMaxSilhouettes);
-      if (count == kMaxSilhouettes) {
-        max_detour_m = Min(max_detour_m, found[count - 1].detour_m / found[count - 1].weight);
-      }
+      if (count == kMaxSilhouettes) max_detour_m = found[count - 1].detour_m;
       return false;
     });
     return count;
@@ -238,17 +238,17 @@ class Shadows {
     const float max_root = std::sqrt(kLitDetourMetres) + Blur(point);
     const float weight = Ramp(std::sqrt(detour_m), max_root, max_root - 0.25f) *
                          Ramp(clearance_m - radius_m_, kLitClearanceMetres, 0.75f);
+    // A facet of a curve has a wider shadow than its own turn would give it, but not by much.
     const float edge_turn = std::acos(Clamp(-Dot(wing, other_wing), -1.0f, 1.0f));
-    if (!(weight > 0 && turn < edge_turn)) return false;
-    const float margin_m = 2 * LiftAt(point);
-    silhouette = {
-        {point, out * LiftAt(point), Dot(Cross(back - ahead, along), out) > 0 ? -along : along, {}},
-        detour_m,
-        weight * Ramp(turn, edge_turn, edge_turn / 2),
-        turn};
-    const bool is_reversed = Dot(silhouette.corner.along, along) < 0;
-    silhouette.corner.room_m[is_reversed ? 1 : 0] = Max(at_m - margin_m, 0.0f);
-    silhouette.corner.room_m[is_reversed ? 0 : 1] = Max(length_m - at_m - margin_m, 0.0f);
+    const bool is_reversed = Dot(Cross(back - ahead, along), out) > 0;
+    const float margin_m = 2 * LiftAt(point), before_m = is_reversed ? length_m - at_m : at_m;
+    silhouette = {{point,
+                   out * LiftAt(point),
+                   is_reversed ? -along : along,
+                   {Max(before_m - margin_m, 0.0f), Max(length_m - before_m - margin_m, 0.0f)}},
+                  detour_m,
+                  weight * Ramp(turn - edge_turn, 0.3f, 0),
+                  turn};
     return silhouette.weight > 1e-3f;
   }
 
@@ -259,7 +259,9 @@ class Shadows {
     const Vec3 point = edge.corner.point, out = Normalized(edge.corner.lift);
     const Vec3 foot = listener_ + axis_ * Clamp(Dot(point - listener_, axis_), 0.0f, straight_m_);
     if (!IsClear(tracer_, foot + edge.corner.lift, edge.corner.Lifted(), false, false)) return 0;
-    const float size_m = Max(Length(foot - point) / 2, 8 * LiftAt(point));
+    const float leg_m = Min(Length(listener_ - point), Length(source_ - point));
+    const float size_m =
+        Max(Min(Max(Length(foot - point) / 2, 0.3f), leg_m / 2), 3 * LiftAt(point));
     const float aside_m = size_m * std::cos(edge.turn / 2);
     const float up_m = size_m * std::sin(edge.turn / 2) + LiftAt(point);
     float turn = 0;
@@ -269,7 +271,7 @@ class Shadows {
       const float down_m = FirstHit(tracer_, from, -out, up_m + 3 * size_m).distance_m;
       turn += std::atan2(down_m - up_m, aside_m);
     }
-    return turn > 0.01f ? Ramp(edge.turn, turn, 0) : 0;
+    return turn > kFlatRadians ? Ramp(edge.turn, turn - kFlatRadians / 2, 0) : 0;
   }
 
   Tracer tracer_;

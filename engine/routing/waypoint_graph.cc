@@ -47,6 +47,12 @@ Box BoxOf(const std::array<int, 3>& first, const std::array<int, 3>& last) {
   return {corner(first, 0), corner(last, 1)};
 }
 
+template <typename T>
+void SortOutRepeats(std::vector<T>& values) {
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+}
+
 // Each face of a cube is cut `cuts` ways in each direction.
 int SectorOf(Vec3 direction, int cuts) {
   const int face = CubeFace(direction), axis = face / 2;
@@ -80,7 +86,8 @@ const Candidate* NearestSeen(const WaypointGraph::Tracer& tracer, Vec3 from,
 
 void WaypointGraph::Invalidate(const Box& box) {
   changes_.push_back(box);
-  unlisted_.push_back(box.Padded(0.5f));
+  const Box near = box.Padded(0.5f);
+  unlisted_.emplace_back(KeyOf(near.low), KeyOf(near.high));
 }
 
 bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,
@@ -118,27 +125,20 @@ void WaypointGraph::SurveyBlocks(const Tracer& tracer, const EdgeFinder& edges,
 // Halves each box that has edges until it is a block. What is out of reach waits for later.
 void WaypointGraph::ListBlocks(const EdgeFinder& edges, std::span<const Vec3> endpoints,
                                float reach_m, std::int64_t& budget) {
-  std::vector<Box> far;
-  const std::size_t old_count = unsurveyed_.size();
+  std::vector<std::pair<BlockKey, BlockKey>> far;
   while (!unlisted_.empty() && budget > 0) {
-    const Box box = unlisted_.back();
+    const auto [first, last] = unlisted_.back();
     unlisted_.pop_back();
-    const BlockKey first = KeyOf(box.low), last = KeyOf(box.high);
     const Box blocks = BoxOf(first, last);
-    if (std::ranges::none_of(endpoints,
-                             [&](Vec3 point) { return box.DistanceTo(point) < reach_m; })) {
-      const auto holds = [&](const Box& other) {
-        return other.DistanceTo(box.low) + other.DistanceTo(box.high) == 0;
-      };
-      // Something that moves out there comes back at every update, and is listed once.
-      if (std::ranges::none_of(std::span(far).last(Min(far.size(), kBatch)), holds)) {
-        far.push_back(blocks.Padded(-1));
-      }
+    const auto is_near = [&](Vec3 point) { return blocks.DistanceTo(point) < reach_m; };
+    if (std::ranges::none_of(endpoints, is_near)) {
+      far.emplace_back(first, last);
       continue;
     }
     budget -= 4;
     const auto is_inside = [&](const auto& entry) {
-      return blocks.DistanceTo(blocks_[entry.second].box.Padded(-1).low) == 0;
+      const Box& box = blocks_[entry.second].box;
+      return blocks.DistanceTo((box.low + box.high) * 0.5f) == 0;
     };
     if (first == last) {
       unsurveyed_.push_back(first);
@@ -150,14 +150,14 @@ void WaypointGraph::ListBlocks(const EdgeFinder& edges, std::span<const Vec3> en
       BlockKey low_last = last, high_first = first;
       low_last[axis] = first[axis] + (last[axis] - first[axis]) / 2;
       high_first[axis] = low_last[axis] + 1;
-      unlisted_.push_back(BoxOf(first, low_last).Padded(-1));
-      unlisted_.push_back(BoxOf(high_first, last).Padded(-1));
+      unlisted_.emplace_back(first, low_last);
+      unlisted_.emplace_back(high_first, last);
     }
   }
+  // What goes on moving out of reach comes back at every update.
+  SortOutRepeats(far);
   unlisted_.insert(unlisted_.begin(), far.begin(), far.end());
-  if (unsurveyed_.size() == old_count) return;
-  std::ranges::sort(unsurveyed_);
-  unsurveyed_.erase(std::ranges::unique(unsurveyed_).begin(), unsurveyed_.end());
+  SortOutRepeats(unsurveyed_);
 }
 
 // Those that have not moved keep their links.

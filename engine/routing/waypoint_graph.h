@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/geometry/edge_finder.h"
@@ -85,7 +86,7 @@ class WaypointGraph {
 
   // Work to do.
   std::vector<Box> changes_;
-  std::vector<Box> unlisted_;
+  std::vector<std::pair<BlockKey, BlockKey>> unlisted_;  // From the first block to the last.
   std::vector<BlockKey> unsurveyed_;
   std::vector<std::uint32_t> queue_;
 };

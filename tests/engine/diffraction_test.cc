@@ -62,7 +62,7 @@ void AddPillar(MeshData& mesh, double radius, int facets, double low, double hig
 class Scene : public Room {
  public:
   Scene(const MeshData& mesh, const WorldOptions& options, const Transform& transform = {},
-        const Material& material = Uniform(1, 0))
+        const Material& material = Uniform(1, 1))
       : Room(mesh, material, options, transform) {}
 
   // The paths that are not plain reflections, after one update.
@@ -164,6 +164,18 @@ TEST_P(DiffractionTest, NothingJumpsAtTheEdgeOfAShadow) {
   EXPECT_LT(
       LargestStepDb(30, [&](int i) { return scene.Step({-5, 1.5, 0}, {4, 4.35 + 0.01 * i, 2}); }),
       0.5);
+}
+
+TEST_P(DiffractionTest, NothingJumpsBesideARoundPillar) {
+  for (const auto& [radius, facets] : {std::pair(0.4, 16), {2.0, 200}}) {
+    MeshData pillar;
+    AddPillar(pillar, radius, facets, -20, 20);
+    Scene scene(pillar, Options(), Tilt());
+    const auto hear = [&, z = radius](int step) {
+      return scene.Step({-5, 0, z}, {3, 0, z - 0.1 + 0.02 * step});
+    };
+    EXPECT_LT(LargestStepDb(40, hear), 1) << radius;
+  }
 }
 
 // Rounding decides whether these listeners see the source, and must decide nothing else.
