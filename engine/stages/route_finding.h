@@ -102,7 +102,8 @@ struct TrackRoutesStage {
     bool has_lost_best = false;
     for (int i = routes.count - 1; i >= 0; --i) {
       KeptLine& kept = routes.kept[i].line;
-      const bool is_touched = layouts_ago > 1 || (layouts_ago == 1 && IsTouched(kept));
+      const bool is_touched =
+          layouts_ago > 1 || (layouts_ago == 1 && IsTouched(kept, listener, source));
       if (!is_touched && !is_due && StillServes(kept, listener, source)) continue;
       Line line;
       line.Assign(kept);
@@ -135,11 +136,17 @@ struct TrackRoutesStage {
   Need* needs;
 
  private:
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(const KeptLine& line) const {
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(const KeptLine& line, Vec3 listener,
+                                                   Vec3 source) const {
     for (int i = 0; i < line.last(); ++i) {
       if (changes.IsCrossed(line[i].point, line[i + 1].point)) return true;
     }
-    return false;
+    // A door may have shut behind an end that has walked on.
+    const auto has_changed_behind = [&](Vec3 was, Vec3 is) {
+      return changes.Overlaps(Box{is, is}.Padded(2 * Length(is - was)));
+    };
+    return has_changed_behind(line[0].point, listener) ||
+           has_changed_behind(line[line.last()].point, source);
   }
 
   // Whether a near pair with a long way round has had a change close by, as when a door opens.

@@ -457,6 +457,24 @@ TEST_P(DiffractionTest, InClutterRoutesAreReciprocalAndNoneLeavesAShutRoom) {
   EXPECT_GT(agreeing, 0.9 * open_pairs);
 }
 
+// With so many listeners, most routes are not looked at in every update.
+TEST_P(DiffractionTest, ADoorThatShutsBehindASourceSilencesItForACrowd) {
+  constexpr std::size_t kListeners = 64;
+  MeshData mesh = BoxMesh({24, 4, 8}), door;
+  AddPartition(mesh, 5, 6), AddPartition(mesh, 15, 0.5);
+  AddWall(door, 5, 5.9, 5, 7.1, -0.1, 2.1);
+  Scene scene(mesh, Options());
+  for (std::size_t i = 0; i < kListeners; ++i) scene.PlaceListener(i, {23, 1.5, 7});
+  for (const double x : {5.2, 4.8}) {
+    scene.PlaceSource(0, {x, 1.5, 6.5});
+    scene.Update(1);
+  }
+  for (std::size_t i = 0; i < kListeners; ++i) EXPECT_EQ(scene.Paths(i).size(), 1) << i;
+  ASSERT_TRUE(scene.world().SetInstance(1, Mesh::Create(door).value()).ok());
+  scene.Update(1);
+  for (std::size_t i = 0; i < kListeners; ++i) EXPECT_TRUE(scene.Paths(i).empty()) << i;
+}
+
 TEST_P(DiffractionTest, AServerFindsTheSameRouteOverSeveralUpdates) {
   MeshData mesh = BoxMesh({200, 4, 8});
   for (int i = 1; i < 40; ++i) AddPartition(mesh, 5 * i, i % 2 == 0 ? 1 : 6, 0.2);
