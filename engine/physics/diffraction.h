@@ -25,13 +25,14 @@ EARSHOT_HOST_DEVICE inline float SignedRoot(float x) {
   return std::copysign(std::sqrt(std::fabs(x)), x);
 }
 
-// Maekawa's 1 / (3 + 20 N) in the shadow, for the Fresnel number N. On the lit side it goes on with
-// the same slope, to no loss at N = -0.2. `excess` multiplies N; see ExcessOfBends().
+// 1 / (4 + 20 N) in the shadow, for the Fresnel number N: Maekawa's law, but with theory's quarter
+// on the boundary in place of his third. On the lit side it goes on with the same slope, to no loss
+// at N = -0.3. `excess` multiplies N; see ExcessOfAngle() and ExcessOfBends().
 EARSHOT_HOST_DEVICE inline Bands PassedFromPoint(float detour_m, const Bands& excess) {
   const Bands fresnel = WavesPerMetre() * (2 * detour_m);
-  if (detour_m >= 0) return Splat(1) / (Splat(3) + fresnel * excess * 20);
-  const Bands nearness = AtLeast(Splat(1) + fresnel * 5, 0);
-  return Splat(1) / (Splat(1) + nearness * nearness * 2);
+  if (detour_m >= 0) return Splat(1) / (Splat(4) + fresnel * excess * 20);
+  const Bands nearness = AtLeast(Splat(1) + fresnel * (1 / 0.3f), 0);
+  return Splat(1) / (Splat(1) + nearness * nearness * 3);
 }
 
 // The same from a source across which the root of the detour varies by +-`blur`. The part that is
@@ -45,7 +46,15 @@ EARSHOT_HOST_DEVICE inline Bands PassedByEdge(float detour_m, float blur = 0,
          PassedFromPoint(Square((root + blur) / 2), excess) * (1 - seen);
 }
 
-// What two bends of one route, `apart_m` from each other, add to its excess, which starts at 1.
+// The excess of a route with one bend. Maekawa's 20 N is a mean over angles. Deep in the shadow of
+// a rigid half plane, theory has 4 pi^2 N / (1 + sin(a / 2))^2 for an even turn by the angle a.
+// That is taken here, to at most 1.5 dB below his curve.
+EARSHOT_HOST_DEVICE inline float ExcessOfAngle(float length_m, float detour_m) {
+  const float sine = std::sqrt(Max(1 - Square(1 - detour_m / length_m), 0.0f));
+  return Min(Square(kPi) / 5 / Square(1 + sine), 1.4f);
+}
+
+// What two bends of one route, `apart_m` from each other, add to its excess, as a share of it.
 // Bends within a few wavelengths act as one, as for a thick barrier in ISO 9613-2, and a bend that
 // only grazes its edge adds nothing. Turns are in radians.
 EARSHOT_HOST_DEVICE inline Bands ExcessOfBends(float turn, float other_turn, float apart_m) {

@@ -52,7 +52,8 @@ class Shadows {
     }
     const float bend_m =
         all_turns > 1e-4f ? moment_m / all_turns : Length(line[1].point - line[0].point);
-    return PassedByEdge(detour_m, Blur(bend_m, length_m), excess);
+    return PassedByEdge(detour_m, Blur(bend_m, length_m),
+                        excess * ExcessOfAngle(length_m, detour_m));
   }
 
   // What a route gains if it only skirts something narrow, round whose other side sound also comes.

@@ -44,7 +44,7 @@ struct DiffractStage {
     // Behind something narrow enough to pass more than an edge does, other edges count as if lit.
     const float open = Spreading(sample.straight_m);
     NearestEdge nearest = {};
-    if (sample.has_line_of_sight || MaxOf(total) > open / 3) {
+    if (sample.has_line_of_sight || MaxOf(total) > open / 4) {
       routes.lit_share = shadows.LitShare(nearest);
       total = Lesser(total, routes.lit_share * open);
     }
