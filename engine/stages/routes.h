@@ -4,7 +4,7 @@
 
 #include "engine/math/bands.h"
 #include "engine/math/vec3.h"
-#include "engine/routing/polyline.h"
+#include "engine/routing/beside.h"
 
 namespace earshot {
 
@@ -30,6 +30,7 @@ inline constexpr int kMaxRoutes = 2;
 // How sound bends between a pair.
 struct Routes {
   Bands lit_share;  // What nearby edges leave of the straight path, if nothing blocks it.
+  LitEdge lit_edge;
   int path_count;
   DiffractedPath paths[kMaxDiffractedPaths];
 

@@ -57,7 +57,7 @@ struct SteadyStage {
       history.tail_updates += 1;
       // It catches up when it has plainly fallen behind.
       const float lag = std::log(Max(history.energy, 1e-20f) / Max(history.tail_energy, 1e-20f));
-      const float share = Square(lag) > 0.01f + history.variance ? 1 : tail_share;
+      const float share = Square(lag) > 0.02f + 2 * history.variance ? 1 : tail_share;
       tail_gain = Max(Min(gain, Max(1 / history.tail_updates, share * gain)), least_gain);
       history.tail_energy += tail_gain * (energy - history.tail_energy);
     }

@@ -2,7 +2,7 @@
 
 #include "tests/engine/tilted.h"
 
-// Capsules and volumes.
+// Capsules, volumes, and upright edges on a floor that reflects.
 namespace earshot {
 namespace {
 
@@ -80,6 +80,22 @@ TEST_P(OccludersTest, ACapsuleShadowsHighNotesSmoothlyButNotItsOwnerOrWhoeverIsI
   EXPECT_NEAR(loss_db(7), 0, 0.01);
   Stand(room, 0.1, 0);
   EXPECT_NEAR(loss_db(7), 0, 0.01);
+}
+
+TEST_P(OccludersTest, TheFloorsReflectionBendsRoundAnUprightEdgeWithTheDirectSound) {
+  MeshData wall = Ground(40), pole = Ground(40);
+  AddSolid(wall, {-0.1, 0, -30}, {0.1, 20, 0});
+  AddSolid(pole, {-0.05, 0, -0.1}, {0.05, 20, 0});
+  for (const MeshData* mesh : {&wall, &pole}) {
+    Room room = Build(*mesh, Uniform(0, 0));
+    room.PlaceSource(0, {-4, 1.5, 0});
+    constexpr int kSteps = 16;
+    for (int i = 0; i < kSteps; ++i) room.PlaceListener(i, {4 + 0.1 * (mesh == &wall), 1.5, 0.01 * (i - 7.6)});
+    room.Update(2);
+    for (int i = 1; i < kSteps; ++i) EXPECT_NEAR(Db(TotalOf(room.Hear(i))), Db(TotalOf(room.Hear(i - 1))), 0.5) << i;
+    // Both paths lose Maekawa's 4.8 dB at the edge of the wall's shadow, and next to nothing to the pole.
+    EXPECT_NEAR(Db(TotalOf(room.Hear(7), 2) / (1 / 64.0 + 1 / 73.0)), mesh == &wall ? -4.8 : 0, 0.7);
+  }
 }
 
 EARSHOT_TEST_UPRIGHT_AND_TILTED(OccludersTest);
