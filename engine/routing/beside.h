@@ -12,29 +12,40 @@ namespace earshot {
 struct BounceBeside {
   // `toward` is straight down for the floor, or up for the ceiling.
   template <typename Tracer>
-  EARSHOT_LONG_HOST_DEVICE bool Find(const Tracer& tracer, const Surface* surfaces, const KeptLine& route, Vec3 toward) {
+  EARSHOT_LONG_HOST_DEVICE bool Find(const Tracer& tracer, const Surface* surfaces,
+                                     const KeptLine& route, Vec3 toward) {
     constexpr float kSkimMetres = 0.02f;
     float weight = Ramp(route.Detour(), 4, 2);
-    for (int i = 1; i < route.last() && weight > 0; ++i) weight = std::fabs(route[i].along.y) > 0.4f ? weight : 0;
+    for (int i = 1; i < route.last() && weight > 0; ++i)
+      weight = std::fabs(route[i].along.y) > 0.4f ? weight : 0;
     if (weight == 0) return false;
     const Vec3 listener = route[0].point, source = route[route.last()].point;
     const Hit plane = FirstHit(tracer, listener, toward, 20);
     if (!plane.is_mirror || MaxOf(surfaces[plane.material].Specular()) < 1e-3f) return false;
     const Vec3 normal = plane.normal;
-    const auto height_m = [&](Vec3 point) { return Dot(point - listener - toward * plane.distance_m, normal); };
-    const auto skimming = [&](Vec3 point) { return point + normal * (kSkimMetres - height_m(point)); };
-    const auto leg_m = [&](int i) { return Length(Across(route[i].point - route[i - 1].point, normal)); };
+    const auto height_m = [&](Vec3 point) {
+      return Dot(point - listener - toward * plane.distance_m, normal);
+    };
+    const auto skimming = [&](Vec3 point) {
+      return point + normal * (kSkimMetres - height_m(point));
+    };
+    const auto leg_m = [&](int i) {
+      return Length(Across(route[i].point - route[i - 1].point, normal));
+    };
     float plan_m = 0;
     for (int i = 1; i <= route.last(); ++i) {
       plan_m += leg_m(i);
-      if (i < route.last()) weight = Min(weight, Ramp(std::fabs(Dot(route[i].along, normal)), 0.8f, 0.95f));
+      if (i < route.last())
+        weight = Min(weight, Ramp(std::fabs(Dot(route[i].along, normal)), 0.8f, 0.95f));
     }
     if (weight == 0 || height_m(source) <= 0) return false;
 
     const float drop_m = height_m(listener) + height_m(source);
     const float bounce_share = height_m(listener) / drop_m;
     const Vec3 plain = skimming(listener + (source - listener) * bounce_share);
-    if (IsClear(tracer, listener, plain, false, false) && IsClear(tracer, plain, source, false, false)) return false;
+    if (IsClear(tracer, listener, plain, false, false) &&
+        IsClear(tracer, plain, source, false, false))
+      return false;
 
     Vec3 from = listener;
     int steps = 0;
@@ -54,10 +65,13 @@ struct BounceBeside {
         if (!hit.found()) return false;
         reflected = surfaces[hit.material].Specular() * weight;
       }
-      const float wanted_m = Max(std::fabs(bounce_share - (passed_m + leg_m(i)) / plan_m) * drop_m, kSkimMetres);
+      const float wanted_m =
+          Max(std::fabs(bounce_share - (passed_m + leg_m(i)) / plan_m) * drop_m, kSkimMetres);
       const bool is_end = i == route.last();
       const Vec3 along = route[i].along;
-      if (!reaches(is_end ? end : end + along * ((wanted_m - height_m(end)) / Dot(along, normal)), is_end)) return false;
+      if (!reaches(is_end ? end : end + along * ((wanted_m - height_m(end)) / Dot(along, normal)),
+                   is_end))
+        return false;
     }
     length_m = std::hypot(plan_m, drop_m);
     detour_m = Max(length_m - std::hypot(Length(Across(source - listener, normal)), drop_m), 0.0f);
@@ -76,16 +90,20 @@ struct LitEdge {
   // Whether it dims the reflection at `bounce` alike: the mirror is square to it, and the obstacle
   // goes on to where that path passes.
   template <typename Tracer>
-  [[nodiscard]] EARSHOT_LONG_HOST_DEVICE bool Dims(const Tracer& tracer, Vec3 listener, Vec3 source, Vec3 bounce, Vec3 normal) const {
+  [[nodiscard]] EARSHOT_LONG_HOST_DEVICE bool Dims(const Tracer& tracer, Vec3 listener, Vec3 source,
+                                                   Vec3 bounce, Vec3 normal) const {
     if (std::fabs(Dot(along, normal)) < 0.9f) return false;
     const Vec3 across = Normalized(Across(source - listener, normal));
     const float share = Dot(point - listener, across) / Max(Dot(source - listener, across), 1e-6f);
-    const float listener_m = Dot(listener - bounce, normal), source_m = Dot(source - bounce, normal);
+    const float listener_m = Dot(listener - bounce, normal),
+                source_m = Dot(source - bounce, normal);
     const float wanted_m = Max(std::fabs(listener_m - share * (listener_m + source_m)), 0.02f);
-    const Vec3 inside = point + inward * 0.02f + along * ((wanted_m - Dot(point - bounce, normal)) / Dot(along, normal));
+    const Vec3 inside = point + inward * 0.02f +
+                        along * ((wanted_m - Dot(point - bounce, normal)) / Dot(along, normal));
     return !IsClear(tracer, inside - across * 0.5f, inside + across * 0.5f, false, false);
   }
 
+  Bands passed;  // Of such a reflection.
   Vec3 point;
   Vec3 along;   // Zero if there is no such edge.
   Vec3 inward;  // Unit length, from the path into the obstacle.

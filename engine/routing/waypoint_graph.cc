@@ -23,6 +23,7 @@ constexpr float kGridShiftMetres = 0.37f;
 constexpr std::size_t kCandidates = 400;
 constexpr std::int64_t kRaysToLink = 150;
 constexpr std::size_t kBatch = 32;
+constexpr std::size_t kMaxChanges = 4096;
 
 struct Candidate {
   float distance_m;
@@ -85,6 +86,11 @@ const Candidate* NearestSeen(const WaypointGraph::Tracer& tracer, Vec3 from,
 }  // namespace
 
 void WaypointGraph::Invalidate(const Box& box) {
+  // Nothing takes them off while no pair is traced.
+  if (changes_.size() == kMaxChanges) {
+    changes_ = MergeBoxes(changes_);
+    SortOutRepeats(unlisted_);
+  }
   changes_.push_back(box);
   const Box near = box.Padded(0.5f);
   unlisted_.emplace_back(KeyOf(near.low), KeyOf(near.high));

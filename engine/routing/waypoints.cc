@@ -83,9 +83,16 @@ std::optional<Vec3> OutFromRim(const Tracer& tracer, const Candidate& rim) {
   return Normalized(normal * (has_front == has_back ? 0.1f : has_front ? 1.87f : -1.87f) - in);
 }
 
-Vec3 OutFromWedge(const Candidate& wedge) {
-  const Vec3 out = -(wedge.wings[0] + wedge.wings[1]);
-  return Normalized(Normalized(out) + (wedge.wings[0] - wedge.wings[1]) * 0.013f);
+// There is no way from the edge of a block that is flush with the next.
+std::optional<Vec3> OutFromWedge(const Tracer& tracer, const Candidate& wedge) {
+  const Vec3 out = Normalized(-(wedge.wings[0] + wedge.wings[1]));
+  const float size_m = LiftAt(wedge.point);
+  for (const Vec3 wing : wedge.wings) {
+    const Vec3 off_face = wedge.point + Normalized(Across(out, wing)) * size_m;
+    if (!Sees(tracer, off_face - wing * size_m, off_face + wing * (2 * size_m)))
+      return std::nullopt;
+  }
+  return Normalized(out + (wedge.wings[0] - wedge.wings[1]) * 0.013f);
 }
 
 // Whether sound gets round the obstacle within a metre or so, behind the edge or past both its
@@ -143,7 +150,8 @@ std::vector<Waypoint> PlaceWaypoints(const Tracer& tracer, const EdgeFinder& edg
     }
     if (waypoints.size() - first_in_cell == kMaxPerCell || ++tries > kMaxTriesPerCell) continue;
     work += 6;
-    const auto out = IsRim(candidate) ? OutFromRim(tracer, candidate) : OutFromWedge(candidate);
+    const auto out =
+        IsRim(candidate) ? OutFromRim(tracer, candidate) : OutFromWedge(tracer, candidate);
     const auto waypoint = out ? Place(tracer, candidate, *out) : std::nullopt;
     if (!waypoint) continue;
     const auto stands_for_it = [&](const Waypoint& other) {

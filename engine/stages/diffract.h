@@ -17,7 +17,7 @@ struct DiffractStage {
     if (sample.is_idle) return;
     Routes& routes = pairs.history(item).routes;
     routes.lit_share = Splat(1);
-    routes.lit_edge = {};
+    routes.lit_edge.along = {0, 0, 0};
     routes.path_count = 0;
     if (routes.count == 0) return;
     const Endpoint& source = pairs.source(item);
@@ -54,14 +54,17 @@ struct DiffractStage {
       lines[0][2] = lines[0][1];
       lines[0][1] = nearest.corner;
       shares[0] = nearest.nearness;
-      if (nearest.nearness > 0) routes.lit_edge = {nearest.corner.point, nearest.corner.along, -Normalized(nearest.corner.lift)};
+      if (nearest.nearness > 0)
+        routes.lit_edge = {routes.lit_share, nearest.corner.point, nearest.corner.along,
+                           -Normalized(nearest.corner.lift)};
     } else {
       Share(routes, lines, energies, total, shares);
     }
 
     for (int i = 0; i < routes.count; ++i) {
       if (shares[i] == 0) continue;
-      if (!sample.has_line_of_sight && AddBouncesBeside(tightener.tracer, lines[i], i, routes)) continue;
+      if (!sample.has_line_of_sight && AddBouncesBeside(tightener.tracer, lines[i], i, routes))
+        continue;
       const Grounds<Tracer> grounds(tightener, lines[i]);
       for (int ends = 1; ends < 4 && routes.path_count < kMaxDiffractedPaths; ++ends) {
         Bounced bounced;
@@ -90,18 +93,28 @@ struct DiffractStage {
     return kDiffractedIds | ((route.number << 2 | ends) & 0xffffff);
   }
 
-  // Each is the route's own path, but for the mirror, the way and the detour. False if there is none.
-  EARSHOT_HOST_DEVICE bool AddBouncesBeside(const Tracer& own, const KeptLine& line, int route, Routes& routes) const {
+  // Each is the route's own path, but for the mirror, the way and the detour. False if there is
+  // none.
+  EARSHOT_HOST_DEVICE bool AddBouncesBeside(const Tracer& own, const KeptLine& line, int route,
+                                            Routes& routes) const {
     const int old_count = routes.path_count;
     const DiffractedPath& path = routes.paths[Min(route, old_count - 1)];
     for (int side = 1; side < 3 && routes.path_count < kMaxDiffractedPaths; ++side) {
       BounceBeside bounce = {};
       if (!bounce.Find(own, surfaces, line, {0, side == 1 ? -1.0f : 1.0f, 0})) continue;
-      const Bands energy = Unpack(path.energy) * bounce.reflected * Square(path.distance_m / bounce.length_m) *
+      const Bands energy = Unpack(path.energy) * bounce.reflected *
+                           Square(path.distance_m / bounce.length_m) *
                            PassedByEdge(bounce.detour_m) / PassedByEdge(line.Detour());
-      routes.paths[routes.path_count++] = {Pack(energy), bounce.first_bend, bounce.length_m, bounce.last_bend, IdOf(routes.kept[route], side)};
+      routes.paths[routes.path_count++] = {Pack(energy), bounce.first_bend, bounce.length_m,
+                                           bounce.last_bend, IdOf(routes.kept[route], side)};
     }
-    return routes.path_count > old_count;
+    const bool has_any = routes.path_count > old_count;
+    // On the very boundary, a plain reflection may graze the edge that the straight path meets.
+    if (route == 0 && line.Detour() < 1e-4f) {
+      routes.lit_edge = {Unpack(path.energy) * (has_any ? 0 : Square(path.distance_m)),
+                         line[1].point, line[1].along, -Normalized(line[1].lift)};
+    }
+    return has_any;
   }
 
   // Gives each route a path. The total hardly depends on whether the fainter one has been found: it

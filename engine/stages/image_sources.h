@@ -76,8 +76,10 @@ class ImageSearch {
     energy = energy * haze_.Passed(last_bounce, source_.position) *
              source_.beam.Toward(Departure(met, image));
     const Routes& routes = history_.routes;
-    if (met.count == 1 && MaxOf(Abs(routes.lit_edge.along)) > 0 && routes.lit_edge.Dims(tracer_, listener_, source_.position, met.planes[0].point, met.planes[0].normal)) {
-      energy = energy * routes.lit_share;
+    if (met.count == 1 && MaxOf(Abs(routes.lit_edge.along)) > 0 &&
+        routes.lit_edge.Dims(tracer_, listener_, source_.position, met.planes[0].point,
+                             met.planes[0].normal)) {
+      energy = energy * routes.lit_edge.passed;
     }
     sample_.exact[sample_.exact_count++] = {energy * Spreading(distance_m),
                                             Normalized(image.point - listener_),

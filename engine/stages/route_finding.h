@@ -269,8 +269,8 @@ struct AdoptRoutesStage {
     const float angle = 0.01f + 2 * kPi / kLooks * static_cast<float>(look);
     const Vec3 aside = up * std::cos(angle) + Cross(axis, up) * std::sin(angle);
     const bool may_go_far = routes.count == 0 && Dot(aside, up) > 0;
-    return StepAside(own, obstacle, aside, may_go_far ? Length(obstacle.to - obstacle.from) : 2.5f,
-                     line);
+    return StepAside(own, obstacle, aside,
+                     may_go_far ? Max(Length(obstacle.to - obstacle.from), 6.0f) : 2.5f, line);
   }
 
   // Follows `route`, but passes what it bends round at corner `first` on the other side. The graph

@@ -2,7 +2,7 @@
 
 #include "tests/engine/tilted.h"
 
-// Capsules, volumes, and upright edges on a floor that reflects.
+// Capsules, volumes, and the blocks that stand in a level.
 namespace earshot {
 namespace {
 
@@ -90,12 +90,30 @@ TEST_P(OccludersTest, TheFloorsReflectionBendsRoundAnUprightEdgeWithTheDirectSou
     Room room = Build(*mesh, Uniform(0, 0));
     room.PlaceSource(0, {-4, 1.5, 0});
     constexpr int kSteps = 16;
-    for (int i = 0; i < kSteps; ++i) room.PlaceListener(i, {4 + 0.1 * (mesh == &wall), 1.5, 0.01 * (i - 7.6)});
+    for (int i = 0; i < kSteps; ++i)
+      room.PlaceListener(i, {4 + 0.1 * (mesh == &wall), 1.5, 0.01 * (i - 7.6)});
     room.Update(2);
-    for (int i = 1; i < kSteps; ++i) EXPECT_NEAR(Db(TotalOf(room.Hear(i))), Db(TotalOf(room.Hear(i - 1))), 0.5) << i;
-    // Both paths lose Maekawa's 4.8 dB at the edge of the wall's shadow, and next to nothing to the pole.
-    EXPECT_NEAR(Db(TotalOf(room.Hear(7), 2) / (1 / 64.0 + 1 / 73.0)), mesh == &wall ? -4.8 : 0, 0.7);
+    for (int i = 1; i < kSteps; ++i)
+      EXPECT_NEAR(Db(TotalOf(room.Hear(i))), Db(TotalOf(room.Hear(i - 1))), 0.5) << i;
+    // Both paths lose Maekawa's 4.8 dB at the edge of the wall's shadow, and next to nothing to the
+    // pole.
+    EXPECT_NEAR(Db(TotalOf(room.Hear(7), 2) / (1 / 64.0 + 1 / 73.0)), mesh == &wall ? -4.8 : 0,
+                0.7);
   }
+}
+
+TEST_P(OccludersTest, AWindowInAWallOfFlushBlocksIsFound) {
+  MeshData mesh = BoxMesh(kRoomSize);
+  AddSolid(mesh, {5, 0, 0}, {5.2, 4, 3.5});
+  AddSolid(mesh, {5, 0, 4.5}, {5.2, 4, 8});
+  AddSolid(mesh, {5, 0, 3.5}, {5.2, 1, 4.5});
+  AddSolid(mesh, {5, 2, 3.5}, {5.2, 4, 4.5});
+  Room room = Build(mesh, Uniform(1, 1));
+  room.PlaceSource(0, {2, 1.5, 1});
+  room.PlaceListener(0, {8, 1.5, 1});
+  room.Update(1);
+  EXPECT_EQ(
+      room.Hear().Near((std::hypot(3, 2.5) + 0.2 + std::hypot(2.8, 2.5)) / kSpeed, 1e-4).size(), 1);
 }
 
 EARSHOT_TEST_UPRIGHT_AND_TILTED(OccludersTest);

@@ -43,7 +43,7 @@ TEST_P(SourcesTest, ASourceInTheFloorIsHeardAsOneOnIt) {
 }
 
 TEST_P(SourcesTest, ASourceJustInsideAPillarIsHeardAsOneBesideIt) {
-  for (const auto& [width, is_flipped] : {std::pair(0.4, false), {1.0, true}, {2.5, false}}) {
+  for (const auto& [width, is_flipped] : {std::pair(0.4, false), {1.0, true}, {2.0, false}}) {
     MeshData mesh = Hall(kRoomSize);
     AddSolid(mesh, {3 - width, 0, 3 - width / 2}, {3, 4, 3 + width / 2});
     if (is_flipped) Flip(mesh);
