@@ -95,9 +95,9 @@ TEST_P(OccludersTest, TheFloorsReflectionBendsRoundAnUprightEdgeWithTheDirectSou
     room.Update(2);
     for (int i = 1; i < kSteps; ++i)
       EXPECT_NEAR(Db(TotalOf(room.Hear(i))), Db(TotalOf(room.Hear(i - 1))), 0.5) << i;
-    // Both paths lose Maekawa's 4.8 dB at the edge of the wall's shadow, and next to nothing to the
-    // pole.
-    EXPECT_NEAR(Db(TotalOf(room.Hear(7), 2) / (1 / 64.0 + 1 / 73.0)), mesh == &wall ? -4.8 : 0,
+    // Both paths lose half their amplitude at the edge of the wall's shadow, and next to nothing to
+    // the pole.
+    EXPECT_NEAR(Db(TotalOf(room.Hear(7), 2) / (1 / 64.0 + 1 / 73.0)), mesh == &wall ? -6.0 : 0,
                 0.7);
   }
 }
