@@ -52,7 +52,7 @@ EARSHOT_HOST_DEVICE inline Vec3 AnyAcross(Vec3 axis) {
 // Which of -X, +X, -Y, +Y, -Z, +Z a direction is nearest to, from 0. The weights keep the 45 degree
 // slopes that levels are full of away from a tie, where rounding would decide.
 EARSHOT_HOST_DEVICE inline int CubeFace(Vec3 direction) {
-  const Vec3 size = Abs({direction.x, 1.03f * direction.y, 1.015f * direction.z});
+  const Vec3 size = Abs(Vec3{direction.x, 1.03f * direction.y, 1.015f * direction.z});
   const int axis = size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
   return 2 * axis + (direction[axis] > 0 ? 1 : 0);
 }
