@@ -23,6 +23,7 @@ constexpr float kGridShiftMetres = 0.37f;
 constexpr std::size_t kCandidates = 400;
 constexpr std::int64_t kRaysToLink = 150;
 constexpr std::size_t kBatch = 32;
+constexpr std::size_t kMaxPending = 8192;  // More boxes than this are merged into one.
 constexpr std::size_t kMaxChanges = 4096;
 
 struct Candidate {
@@ -94,6 +95,17 @@ void WaypointGraph::Invalidate(const Box& box) {
   changes_.push_back(box);
   const Box near = box.Padded(0.5f);
   unlisted_.emplace_back(KeyOf(near.low), KeyOf(near.high));
+  // Changes pile up while no pair is traced, or where no listener goes.
+  if (changes_.size() > kMaxPending) {
+    Box all;
+    for (const Box& change : changes_) all.Include(change);
+    changes_.assign(1, all);
+  }
+  if (unlisted_.size() > kMaxPending) {
+    Box all;
+    for (const auto& [first, last] : unlisted_) all.Include(BoxOf(first, last));
+    unlisted_.assign(1, {KeyOf(all.low), KeyOf(all.high)});
+  }
 }
 
 bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,

@@ -16,8 +16,8 @@ using Tracer = EmbreeScene::Tracer;
 
 constexpr int kCellsPerSide = 4;
 constexpr float kCellMetres = kBlockMetres / kCellsPerSide;
-constexpr std::size_t kMaxPerCell = 8;
-constexpr int kMaxTriesPerCell = 40;
+constexpr std::size_t kMaxPerCell = 16;
+constexpr int kMaxTriesPerCell = 96;
 constexpr float kSharpCosine = -0.9f;     // Between the wings: a turn of 26 degrees.
 constexpr float kFlatCosine = -0.99985f;  // 1 degree.
 
@@ -155,7 +155,7 @@ std::vector<Waypoint> PlaceWaypoints(const Tracer& tracer, const EdgeFinder& edg
     const auto waypoint = out ? Place(tracer, candidate, *out) : std::nullopt;
     if (!waypoint) continue;
     const auto stands_for_it = [&](const Waypoint& other) {
-      return Dot(other.out, waypoint->out) > 0.3f &&
+      return Dot(other.out, waypoint->out) > (is_coarse ? 0.3f : 0.7f) &&
              IsClear(tracer, other.position, waypoint->position);
     };
     if (std::ranges::none_of(std::span(waypoints).subspan(first_in_cell), stands_for_it) &&

@@ -482,13 +482,13 @@ TEST_P(DiffractionTest, ADoorThatShutsBehindASourceSilencesItForACrowd) {
 
 TEST_P(DiffractionTest, AServerFindsTheSameRouteOverSeveralUpdates) {
   MeshData mesh = BoxMesh({200, 4, 8});
-  for (int i = 1; i < 40; ++i) AddPartition(mesh, 5 * i, i % 2 == 0 ? 1 : 6, 0.2);
+  for (int i = 1; i < 66; ++i) AddPartition(mesh, 3 * i, i % 2 == 0 ? 1 : 6, 0.2);
   WorldOptions options = Options();
-  const double length_m = FirstMetres(Scene(mesh, options).Step({2, 1.5, 1}, {18, 1.5, 1}));
-  ASSERT_GT(length_m, 16);
+  const double length_m = FirstMetres(Scene(mesh, options).Step({2, 1.5, 1}, {11, 1.5, 1}));
+  ASSERT_GT(length_m, 9);
   options.spreads_fills = true;
   Scene scene(mesh, options);
-  scene.Step({2, 1.5, 1}, {18, 1.5, 1});
+  scene.Step({2, 1.5, 1}, {11, 1.5, 1});
   EXPECT_TRUE(scene.world().stats().is_filling);
   scene.Update(12);
   EXPECT_NEAR(FirstMetres(scene.Paths()), length_m, 0.01);
