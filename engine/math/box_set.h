@@ -83,7 +83,7 @@ inline std::vector<Box> MergeBoxes(std::span<const Box> boxes) {
   };
   std::vector<Box> merged;
   for (const Box& box : boxes) {
-    if (merged.size() < 4 * BoxSet::kLanes) {
+    if (merged.size() < 32) {
       merged.push_back(box);
       continue;
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <initializer_list>
+
 #include "engine/physics/diffraction.h"
 #include "engine/routing/hull.h"
 
@@ -128,7 +130,7 @@ class Shadows {
                                                                 float detour_m) const {
     const float blur = Blur(point);
     Bands passed = PassedByEdge(detour_m, blur);
-    for (float depth_m = 0.2f; depth_m < 2; depth_m *= 3) {
+    for (const float depth_m : {0.2f, 0.6f, 1.8f}) {
       const Vec3 apex = point - out * depth_m;
       if (Dot(apex - listener_, out) > -0.01f || !IsOpenBy(apex)) continue;
       const Hull hull(edges_, Corner::Loose(listener_), apex, Corner::Loose(source_));
@@ -154,7 +156,8 @@ class Shadows {
     float halves_m[2];
     for (int i = 0; i < 2; ++i) {
       halves_m[i] = kMaxHalfMetres / 2;
-      for (float step_m = kMaxHalfMetres / 4; step_m > 0.005f; step_m /= 2) {
+      for (int parts = 4; parts <= 64; parts *= 2) {
+        const float step_m = kMaxHalfMetres / static_cast<float>(parts);
         halves_m[i] +=
             IsOpenBy(inside + side * (i ? halves_m[i] : -halves_m[i])) ? -step_m : step_m;
       }

@@ -113,9 +113,9 @@ bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,
                            std::vector<Box>& touched) {
   touched.insert(touched.end(), changes_.begin(), changes_.end());
   Mend(tracer, budget);
-  for (float reach_m = kReachMetres + (blocks_.empty() ? kBlockMetres : 0);
-       reach_m <= kMaxReachMetres; reach_m *= 2) {
-    ListBlocks(edges, endpoints, reach_m, budget);
+  const float least_m = kReachMetres + (blocks_.empty() ? kBlockMetres : 0);
+  for (int doublings = 0; std::ldexp(least_m, doublings) <= kMaxReachMetres; ++doublings) {
+    ListBlocks(edges, endpoints, std::ldexp(least_m, doublings), budget);
     SurveyBlocks(tracer, edges, budget, touched);
     if (nodes_.size() - unused_.size() > kFewWaypoints) break;
   }
@@ -310,7 +310,8 @@ std::vector<WaypointLink> WaypointGraph::Neighbours(const Tracer& tracer, Vec3 f
   thread_local std::vector<std::pair<float, std::uint32_t>> blocks;
   thread_local std::vector<std::vector<Candidate>> sectors;
   std::size_t within = 0;
-  for (float reach_m = 2 * kBlockMetres; within < kCandidates; reach_m *= 2) {
+  for (int doublings = 1; within < kCandidates; ++doublings) {
+    const float reach_m = std::ldexp(kBlockMetres, doublings);
     blocks.clear();
     within = 0;
     for (std::uint32_t i = 0; i < blocks_.size(); ++i) {

@@ -235,13 +235,15 @@ struct AdoptRoutesStage {
   // Adds a point up to `max_m` from the obstacle toward `aside` that both ends of the line see.
   EARSHOT_LONG_HOST_DEVICE static bool StepAside(const Tracer& own, const Obstacle& obstacle,
                                                  Vec3 aside, float max_m, Line& line) {
-    for (float aside_m = Max(obstacle.depth_m / 8, 0.15f); aside_m < max_m; aside_m *= 2.5f) {
+    float aside_m = Max(obstacle.depth_m / 8, 0.15f);
+    while (aside_m < max_m) {
       const Vec3 apex = obstacle.middle + aside * aside_m;
       if (IsClear(own, obstacle.from, apex, false, true) &&
           IsClear(own, apex, obstacle.to, true, false)) {
         line.Add(Corner::Loose(apex));
         return true;
       }
+      aside_m *= 2.5f;
     }
     return false;
   }
