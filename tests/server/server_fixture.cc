@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 
 #include "packet/mesh_builder.h"
 
@@ -34,7 +35,7 @@ Material Uniform(float absorption, float scattering, float transmission_loss_db)
 
 double PathsDb(const Packet& packet, SourceId source, PathKind kind, int band) {
   const auto heard = std::ranges::find(packet.sources, source, &HeardSource::id);
-  if (heard == packet.sources.end()) return -INFINITY;
+  if (heard == packet.sources.end()) return -std::numeric_limits<double>::infinity();
   double energy = 0;
   for (const Path& path : packet.PathsOf(*heard))
     energy += path.kind == kind ? path.energy[band] : 0;
