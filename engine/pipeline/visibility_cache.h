@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/pipeline/cache_store.h"
@@ -45,7 +46,7 @@ class VisibilityCache {
                std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners,
                std::uint32_t listener_count) {
     work_ = work_per_update_;
-    is_filling_ = false;
+    const bool was_filling = std::exchange(is_filling_, false);
     least_gain_ = least_gain_ > 0.2f ? 0.7f * least_gain_ : 0;
     for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
       device_.BeginStage("patches");
@@ -53,7 +54,7 @@ class VisibilityCache {
       device_.BeginStage("cache_fill");
       if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count)) return;
       // If it filled in one go, its cells were too small for the scene.
-      if (was_empty || is_filling_) effort_.finest_cell_m *= 1.5f;
+      if (was_empty || was_filling) effort_.finest_cell_m *= 1.5f;
       store_.Clear(effort_.finest_cell_m);
     }
   }
