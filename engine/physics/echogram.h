@@ -157,7 +157,7 @@ class DecayRecord {
     const Bands ratio = Within(third / AtLeast(second, 1e-30f), 0, 0.999f);
     const Bands assumed =
         echogram.Before(4 * quarter_m) + third * ratio * ratio / (Splat(1) - ratio);
-    total_ = WhereLess(assumed, total, assumed, total);
+    total_ = Lesser(assumed, total);
   }
 
   // The detour in which the energy would fall by 60 dB, as DecayFit finds it. `zero_db` is the

@@ -34,7 +34,7 @@ class Router {
     for (std::size_t i = 0; i < changes.places.size(); ++i) {
       boxes[i * boxes.size() / changes.places.size()].Include(changes.places[i].box.Padded(0.05f));
     }
-    changes_.Write(BoxSet::Pack(boxes));
+    changes_ = WriteBoxes(boxes, change_blocks_);
     has_event_ = std::ranges::any_of(changes.places, &Change::is_event);
     layout_number_ += changes.is_everything ? 2 : 1;  // Skipping one has every route checked.
   }
@@ -55,15 +55,9 @@ class Router {
              const Surface* surfaces) {
     const std::uint32_t pair_count = listener_count * pairs.source_count;
     device_.BeginStage("route_track");
-    device_.ForEach(pair_count, TrackRoutesStage<Tracer>{
-                                    tracer,
-                                    edges_,
-                                    pairs,
-                                    rota_,
-                                    layout_number_,
-                                    {changes_.data(), static_cast<std::uint32_t>(changes_.size())},
-                                    has_event_,
-                                    needs_.Reset(pair_count)});
+    device_.ForEach(pair_count,
+                    TrackRoutesStage<Tracer>{tracer, edges_, pairs, rota_, layout_number_, changes_,
+                                             has_event_, needs_.Reset(pair_count)});
     device_.BeginStage("route_search");
     const Proposals& proposals = pathfinder_.Propose(pairs.first_listener, needs_.Read());
     device_.BeginStage("route_adopt");
@@ -107,7 +101,8 @@ class Router {
   Device& device_;
   Pathfinder pathfinder_;
   std::uint32_t layout_number_ = 0;
-  Buffer<BoxSet::Block, Device> changes_{device_};
+  BoxSet changes_;
+  Buffer<BoxSet::Block, Device> change_blocks_{device_};
   bool has_event_ = false;
   Rota rota_ = {};
 

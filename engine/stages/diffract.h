@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "engine/physics/scattering.h"
 #include "engine/routing/ground.h"
 #include "engine/routing/shadows.h"
 #include "engine/stages/route_finding.h"
@@ -85,10 +86,6 @@ struct DiffractStage {
   const Surface* surfaces;
 
  private:
-  EARSHOT_HOST_DEVICE static float Spreading(float length_m) {
-    return 1 / Square(Max(length_m, 0.1f));
-  }
-
   EARSHOT_HOST_DEVICE static std::uint32_t IdOf(const Route& route, int ends) {
     return kDiffractedIds | ((route.number << 2 | ends) & 0xffffff);
   }

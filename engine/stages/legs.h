@@ -77,7 +77,7 @@ class LegList {
     const Bands x = Splat(point.x) - origin[0], y = Splat(point.y) - origin[1];
     const Bands z = Splat(point.z) - origin[2];
     const Bands ahead = x * direction[0] + y * direction[1] + z * direction[2];
-    const Bands along = AtLeast(WhereLess(ahead, length_m, ahead, length_m), 0);
+    const Bands along = AtLeast(Lesser(ahead, length_m), 0);
     const Bands reach = Splat(radius_m) + (start_m + along) * spread;
     return BitsWhereLess(x * x + y * y + z * z, reach * reach + along * (ahead * 2 - along));
   }
