@@ -29,6 +29,8 @@ inline constexpr float kMaxDecaySeconds = 30.0f;
 
 using SourceId = std::uint64_t;
 using ListenerId = std::uint64_t;
+// The game's own count of time, such as its frame number. It never falls during a match.
+using Tick = std::uint32_t;
 
 // World space, pointing from the listener to where the sound comes from.
 using Direction = std::array<float, 3>;
@@ -72,21 +74,55 @@ struct OpenAir {
   Direction direction{};
 };
 
+// What a player knows of a source.
+enum class SourceState : std::uint8_t {
+  kHeard,
+  kPending,    // It began after the newest update that the player has word of.
+  kInaudible,  // Under the noise floor, out of range, muted, or not in the world.
+  kShed,       // Audible, but louder sources have taken the bandwidth.
+  kStale,      // The last word of it is old.
+};
+
 struct HeardSource {
   SourceId id = 0;
   std::uint32_t first_path = 0;  // Into Packet::paths.
   std::uint32_t path_count = 0;
   bool has_late = false;
   LateReverb late;
+  Tick generation = 0;  // See Source.
+  float level_db = 80;  // The source's SPL at 1 m. The compact form leaves it out.
+  // kHeard from the engine. A Receiver also lists kShed and kStale ones, with what it has of them.
+  SourceState state = SourceState::kHeard;
 };
 
-// Complete in itself: a source that is not listed is inaudible.
+// Complete in itself: a source that began by `tick` and is not listed is inaudible.
 struct Packet {
   ListenerId listener = 0;
   std::uint64_t update = 0;          // Counts the world's updates from 1.
   std::vector<HeardSource> sources;  // In order of id.
   std::vector<Path> paths;           // Each source's run is in order of delay.
   OpenAir open_air;
+  // The reverb of a sound made where the listener stands. No energy in the open.
+  LateReverb standing;
+  Tick tick = 0;           // The game's, as of the update.
+  std::uint32_t pass = 0;  // How many times the straight paths have been refreshed since then.
+  float speed_m_per_s = 343.2f;
+  float noise_floor_db = 0;  // The listener's. The compact form leaves it out.
+  bool is_stale = false;     // Set by a Receiver to which nothing has come for a while.
+
+  // Null if that use of the id is not listed.
+  [[nodiscard]] const HeardSource* Find(SourceId id, Tick generation) const {
+    const auto source = std::ranges::lower_bound(sources, id, {}, &HeardSource::id);
+    return source != sources.end() && source->id == id && source->generation == generation
+               ? &*source
+               : nullptr;
+  }
+
+  [[nodiscard]] SourceState StateOf(SourceId id, Tick generation) const {
+    if (const HeardSource* source = Find(id, generation)) return source->state;
+    if (is_stale) return SourceState::kStale;
+    return generation > tick ? SourceState::kPending : SourceState::kInaudible;
+  }
 
   [[nodiscard]] std::span<const Path> PathsOf(const HeardSource& source) const {
     return std::span(paths).subspan(source.first_path, source.path_count);

@@ -148,13 +148,22 @@ struct Source {
   // to. An impact's normal will do.
   Vector side{};
   OwnerId owner = 0;
+  // The tick at which this use of the id began. Changing it starts the source afresh.
+  Tick generation = 0;
+  // Kept warm: traced, so that a query about it is answered at once, but in no listener's packets.
+  bool muted = false;
 };
+
+inline constexpr std::uint32_t kDefaultBitsPerSecond = 128'000;
+inline constexpr std::uint32_t kMinBitsPerSecond = 8'000;
+inline constexpr std::uint32_t kMaxBitsPerSecond = 10'000'000;
 
 struct Listener {
   ListenerId id = 0;
   Position position_m{};
   // A source under this SPL in every band is left out of the listener's packets.
   float noise_floor_db = 20;
+  std::uint32_t bits_per_second = kDefaultBitsPerSecond;  // What its compact packets may take.
 };
 
 enum class Quality : std::uint8_t {

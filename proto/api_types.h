@@ -47,6 +47,41 @@ struct WorldEdits {
   std::vector<Capsule> capsules;
   std::vector<Volume> volumes;
   std::map<std::string, Directivity> directivities;  // For these sources, or later ones, to name.
+  Tick tick = 0;                                     // Comes back in packets. 0 means no change.
+};
+
+// One listener's compact packets from one update or direct pass, to relay one by one.
+struct Datagrams {
+  ListenerId listener = 0;
+  std::vector<std::string> datagrams;
+};
+
+enum class PacketForm : std::uint8_t {
+  kPlain,      // A Packet for each update.
+  kPlainFast,  // And one for each direct pass.
+  kCompact,    // Datagrams, for both.
+};
+
+// Asks how each of some sources sounds to each of some listeners, and changes nothing.
+struct Query {
+  std::vector<Source> sources;       // Made up for the query. Their ids need not be the world's.
+  std::vector<SourceId> source_ids;  // The world's own, muted or not.
+  // The same for listeners. With both empty, all the world's listen.
+  std::vector<Listener> listeners;
+  std::vector<ListenerId> listener_ids;
+  // The most bytes that each answer's `one_shot` may take: 64 to 1,200, or 0 for none.
+  std::uint32_t one_shot_bytes = 256;
+};
+
+// A pair that is audible.
+struct Hearing {
+  ListenerId listener = 0;
+  SourceId source = 0;
+  float level_db = 0;     // SPL at the listener in the loudest band, reverb included.
+  float delay_s = 0;      // Of the first arrival that is over the noise floor.
+  Direction direction{};  // From which that comes.
+  bool has_line_of_sight = false;
+  std::string one_shot;  // For that listener's Receiver, to send with the game's sound event.
 };
 
 struct EditReport {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -12,9 +14,12 @@
 namespace earshot {
 
 enum class OutputLayout : std::uint8_t {
-  kBinaural,  // Left and right ear, for headphones.
-  kStereo,    // Left and right loudspeaker.
-  kMono,      // The pressure at the listener's position.
+  kBinaural,    // Left and right ear, for headphones.
+  kStereo,      // Left and right loudspeaker.
+  kMono,        // The pressure at the listener's position.
+  kSurround51,  // L, R, C, LFE, Ls, Rs, as in a WAV file.
+  kSurround71,  // L, R, C, LFE, Lb, Rb, Ls, Rs, as in a WAV file.
+  kAmbisonics,  // AmbiX: ACN order and SN3D gains, turned with the head.
 };
 
 struct RendererOptions {
@@ -27,6 +32,33 @@ struct RendererOptions {
   std::string sofa_path;  // The HRTF for kBinaural. Empty selects the one that libmysofa ships.
   // The world's. The head starts out with its forward and up. Its unit does not matter.
   Space space;
+  int ambisonic_order = 3;  // For kAmbisonics: 1 to 3.
+  // No output sample is larger. Below it the limiter changes nothing. Infinity turns it off.
+  float ceiling = 1;
+};
+
+// A designer's own gain by distance, in place of the 1 / distance of free field.
+struct RollOff {
+  struct Point {
+    float distance = 0;  // In the world's units, ascending.
+    float gain = 0;      // An amplitude.
+  };
+  static constexpr int kMaxPoints = 16;
+
+  std::array<Point, kMaxPoints> points{};  // Joined by straight lines, and level beyond the ends.
+  int count = 0;                           // With none, physics decides.
+};
+
+// What a designer sets for one sound. Changes are smoothed.
+struct VoiceControls {
+  float dry = 1;    // Amplitude of the direct, transmitted and diffracted paths.
+  float early = 1;  // Of the reflected paths.
+  float late = 1;   // Of the reverb.
+  bool doppler = true;
+  bool travel_delay = true;  // Off, the first arrival has no delay and the rest keep their offsets.
+  bool occlusion = true;    // Off, the straight path is that of free field, whatever is in the way.
+  bool directional = true;  // Off, the dry paths come from no particular direction.
+  RollOff roll_off;
 };
 
 // In the world's axes, so give both unless those are the default ones. The vectors need not be of
@@ -42,6 +74,11 @@ struct VoiceInput {
   // and starts clean; the reverb that it has already caused rings on.
   SourceId source = 0;
   std::span<const float> samples;  // Mono. Continued with silence if shorter than the block.
+  Tick generation = 0;             // The source's. Changing it counts as giving another source.
+  // Where the game has the source now. It steers the straight path, and lets the voice play from a
+  // local estimate while there is no data.
+  std::optional<Position> position;
+  VoiceControls controls;
 };
 
 // Turns one listener's packets and the sources' dry sound into what that listener hears.
@@ -67,6 +104,9 @@ class Renderer {
   // Audio thread. Applies from the next call to Render. Ignored if it is not finite, or if the
   // vectors are zero or parallel.
   virtual void SetHeadOrientation(const HeadOrientation& head) = 0;
+
+  // Audio thread. Where the game has the listener now, against which voices' positions count.
+  virtual void SetListenerPosition(const Position& /*position*/) {}
 
   // Audio thread. Overwrites `output` with output.size() / channel_count() interleaved frames,
   // which may be any number. `voices[i]` feeds voice i: voices past the end of the span get
