@@ -17,6 +17,7 @@ constexpr int kMaxRefusals = 256;
 static_assert(static_cast<int>(Quality::kReference) + 1 == v1::QUALITY_REFERENCE);
 static_assert(static_cast<int>(Walls::kSolids) + 1 == v1::WALLS_SOLIDS);
 static_assert(static_cast<int>(Shape::kEllipsoid) + 1 == v1::SHAPE_ELLIPSOID);
+static_assert(static_cast<int>(PacketForm::kCompact) + 1 == v1::PACKET_FORM_COMPACT);
 
 template <typename Wire>
 Wire WriteEnum(auto plain) {
@@ -174,6 +175,8 @@ void WriteSource(const Source& source, v1::Source* out) {
   if (source.forward != Vector{}) WriteVector(source.forward, out->mutable_forward());
   if (source.side != Vector{}) WriteVector(source.side, out->mutable_side());
   out->set_owner_id(source.owner);
+  out->set_generation(source.generation);
+  out->set_muted(source.muted);
 }
 
 void WriteListener(const ListenerPose& pose, v1::Listener* out) {
@@ -181,6 +184,17 @@ void WriteListener(const ListenerPose& pose, v1::Listener* out) {
   WriteVector(pose.listener.position_m, out->mutable_position_m());
   if (pose.forward) WriteVector(*pose.forward, out->mutable_forward());
   out->set_noise_floor_db(pose.listener.noise_floor_db);
+  out->set_bits_per_second(pose.listener.bits_per_second);
+}
+
+template <typename Plain>
+absl::Status ReadEach(const auto& messages, std::vector<Plain>& values) {
+  for (const auto& message : messages) {
+    absl::StatusOr<Plain> value = FromProto(message);
+    if (!value.ok()) return value.status();
+    values.push_back(*std::move(value));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -202,6 +216,7 @@ v1::WorldEdits ToProto(const WorldEdits& edits) {
   }
   for (const Source& source : edits.sources) WriteSource(source, out.add_sources());
   for (const ListenerPose& pose : edits.listeners) WriteListener(pose, out.add_listeners());
+  out.set_tick(edits.tick);
   return out;
 }
 
@@ -224,6 +239,31 @@ v1::RoomMetrics ToProto(SourceId source, const RoomMetrics& metrics) {
   Write(metrics.t30_s, out.mutable_t30_s());
   Write(metrics.edt_s, out.mutable_edt_s());
   Write(metrics.c80_db, out.mutable_c80_db());
+  return out;
+}
+
+v1::PacketForm ToProto(PacketForm form) { return WriteEnum<v1::PacketForm>(form); }
+
+v1::QueryWorldRequest ToProto(const Query& query) {
+  v1::QueryWorldRequest out;
+  for (const Source& source : query.sources) WriteSource(source, out.add_sources());
+  Write(query.source_ids, out.mutable_source_ids());
+  for (const Listener& listener : query.listeners) WriteListener({listener}, out.add_listeners());
+  Write(query.listener_ids, out.mutable_listener_ids());
+  out.set_one_shot_bytes(query.one_shot_bytes);
+  return out;
+}
+
+v1::Hearing ToProto(const Hearing& hearing) {
+  v1::Hearing out;
+  out.set_listener_id(hearing.listener);
+  out.set_source_id(hearing.source);
+  out.set_level_db(hearing.level_db);
+  out.set_delay_s(hearing.delay_s);
+  const auto [x, y, z] = hearing.direction;
+  WriteVector({x, y, z}, out.mutable_direction());
+  out.set_has_line_of_sight(hearing.has_line_of_sight);
+  out.set_one_shot(hearing.one_shot);
   return out;
 }
 
@@ -306,7 +346,9 @@ absl::StatusOr<Source> FromProto(const v1::Source& in) {
                 .directivity = in.directivity(),
                 .forward = ReadVector(in.forward()),
                 .side = ReadVector(in.side()),
-                .owner = in.owner_id()};
+                .owner = in.owner_id(),
+                .generation = in.generation(),
+                .muted = in.muted()};
   if (in.has_level_db()) source.level_db = in.level_db();
   return source;
 }
@@ -322,6 +364,7 @@ absl::StatusOr<Listener> FromProto(const v1::Listener& in) {
   }
   Listener listener{.id = in.id(), .position_m = ReadVector(in.position_m())};
   if (in.has_noise_floor_db()) listener.noise_floor_db = in.noise_floor_db();
+  if (in.bits_per_second() != 0) listener.bits_per_second = in.bits_per_second();
   return listener;
 }
 
@@ -355,6 +398,37 @@ EditReport FromProto(const v1::EditReport& in) {
         absl::UnknownError(absl::StrCat(in.omitted_refusals(), " more entries were refused")));
   }
   return report;
+}
+
+Datagrams FromProto(const v1::Datagrams& in) {
+  return {in.listener_id(), {in.datagrams().begin(), in.datagrams().end()}};
+}
+
+absl::StatusOr<PacketForm> FromProto(v1::PacketForm in) {
+  if (!v1::PacketForm_IsValid(in)) return Invalid("unknown packet form ", in);
+  return ReadEnum<PacketForm>(in);
+}
+
+absl::StatusOr<Query> FromProto(const v1::QueryWorldRequest& in) {
+  Query query = {.source_ids = {in.source_ids().begin(), in.source_ids().end()},
+                 .listener_ids = {in.listener_ids().begin(), in.listener_ids().end()},
+                 .one_shot_bytes = in.one_shot_bytes()};
+  absl::Status status = ReadEach(in.sources(), query.sources);
+  status.Update(ReadEach(in.listeners(), query.listeners));
+  if (!status.ok()) return status;
+  return query;
+}
+
+Hearing FromProto(const v1::Hearing& in) {
+  const v1::Vec3& from = in.direction();
+  return {
+      in.listener_id(),
+      in.source_id(),
+      in.level_db(),
+      in.delay_s(),
+      {static_cast<float>(from.x()), static_cast<float>(from.y()), static_cast<float>(from.z())},
+      in.has_line_of_sight(),
+      in.one_shot()};
 }
 
 void AddRefusal(const v1::Refusal& refusal, v1::EditReport& report) {

@@ -18,6 +18,9 @@ namespace earshot {
 v1::WorldEdits ToProto(const WorldEdits& edits);
 v1::CreateWorldRequest ToProto(const WorldConfig& config);
 v1::RoomMetrics ToProto(SourceId source, const RoomMetrics& metrics);
+v1::PacketForm ToProto(PacketForm form);
+v1::QueryWorldRequest ToProto(const Query& query);  // With no world_id.
+v1::Hearing ToProto(const Hearing& hearing);
 
 // Edits are read entry by entry, because each stands or falls alone.
 absl::StatusOr<MaterialTable> FromProto(const v1::MaterialTable& in);
@@ -33,6 +36,10 @@ absl::StatusOr<WorldConfig> FromProto(const v1::CreateWorldRequest& in);
 absl::StatusOr<RoomMetrics> FromProto(const v1::RoomMetrics& in);
 absl::StatusOr<Packet> FromProto(const v1::Packet& in);  // The inverse of EncodePacket().
 EditReport FromProto(const v1::EditReport& in);
+Datagrams FromProto(const v1::Datagrams& in);
+absl::StatusOr<PacketForm> FromProto(v1::PacketForm in);
+absl::StatusOr<Query> FromProto(const v1::QueryWorldRequest& in);
+Hearing FromProto(const v1::Hearing& in);
 
 // Adds to `report`, or only counts the refusal if the report is full.
 void AddRefusal(const v1::Refusal& refusal, v1::EditReport& report);

@@ -50,6 +50,8 @@ void ToProto(const Packet& packet, v1::Packet* out) {
     out->add_source_ids(source.id);
     out->add_path_counts(source.path_count);
     out->add_has_late(source.has_late);
+    out->add_source_generations(source.generation);
+    out->add_source_levels_db(source.level_db);
     for (const Path& path : packet.PathsOf(source)) {
       out->add_path_ids(path.id);
       out->add_path_kinds(static_cast<v1::PathKind>(static_cast<int>(path.kind) + kKindOffset));
@@ -61,34 +63,51 @@ void ToProto(const Packet& packet, v1::Packet* out) {
   }
   out->set_openness(packet.open_air.openness);
   Append(packet.open_air.direction, out->mutable_open_air_direction());
+  out->set_tick(packet.tick);
+  out->set_pass(packet.pass);
+  Append(packet.standing.energy, out->mutable_standing_energies());
+  Append(packet.standing.decay_s, out->mutable_standing_decays_s());
+  out->set_standing_onset_s(packet.standing.onset_s);
+  out->set_speed_of_sound_m_per_s(packet.speed_m_per_s);
+  out->set_noise_floor_db(packet.noise_floor_db);
 }
 
-// The spreads follow from the directions, and are not read. A 0.1 server sends no open air.
+// The spreads follow from the directions, and are not read. An earlier server leaves out whole
+// arrays.
 absl::Status CheckLengths(const v1::Packet& in) {
   const std::int64_t sources = in.source_ids_size();
   const std::int64_t paths =
       std::accumulate(in.path_counts().begin(), in.path_counts().end(), std::int64_t{0});
   const std::int64_t tails = std::count(in.has_late().begin(), in.has_late().end(), true);
   const std::int64_t slow_tails = in.slow_tails_size();
+  const auto or_none = [](const auto& array, std::int64_t size) {
+    return array.empty() ? 0 : size;
+  };
   const struct {
     const char* name;
     int actual;
     std::int64_t expected;
-  } arrays[] = {{"path_counts", in.path_counts_size(), sources},
-                {"has_late", in.has_late_size(), sources},
-                {"path_ids", in.path_ids_size(), paths},
-                {"path_kinds", in.path_kinds_size(), paths},
-                {"path_delays_s", in.path_delays_s_size(), paths},
-                {"path_directions", in.path_directions_size(), 3 * paths},
-                {"path_energies", in.path_energies_size(), kBandCount * paths},
-                {"late_onsets_s", in.late_onsets_s_size(), tails},
-                {"late_energies", in.late_energies_size(), kBandCount * tails},
-                {"late_decays_s", in.late_decays_s_size(), kBandCount * tails},
-                {"late_directions", in.late_directions_size(), 3 * tails},
-                {"slow_energies", in.slow_energies_size(), kBandCount * slow_tails},
-                {"slow_decays_s", in.slow_decays_s_size(), kBandCount * slow_tails},
-                {"open_air_direction", in.open_air_direction_size(),
-                 in.open_air_direction().empty() ? 0 : 3}};
+  } arrays[] = {
+      {"path_counts", in.path_counts_size(), sources},
+      {"has_late", in.has_late_size(), sources},
+      {"path_ids", in.path_ids_size(), paths},
+      {"path_kinds", in.path_kinds_size(), paths},
+      {"path_delays_s", in.path_delays_s_size(), paths},
+      {"path_directions", in.path_directions_size(), 3 * paths},
+      {"path_energies", in.path_energies_size(), kBandCount * paths},
+      {"late_onsets_s", in.late_onsets_s_size(), tails},
+      {"late_energies", in.late_energies_size(), kBandCount * tails},
+      {"late_decays_s", in.late_decays_s_size(), kBandCount * tails},
+      {"late_directions", in.late_directions_size(), 3 * tails},
+      {"slow_energies", in.slow_energies_size(), kBandCount * slow_tails},
+      {"slow_decays_s", in.slow_decays_s_size(), kBandCount * slow_tails},
+      {"open_air_direction", in.open_air_direction_size(), or_none(in.open_air_direction(), 3)},
+      {"source_generations", in.source_generations_size(),
+       or_none(in.source_generations(), sources)},
+      {"source_levels_db", in.source_levels_db_size(), in.source_generations_size()},
+      {"standing_energies", in.standing_energies_size(),
+       or_none(in.standing_energies(), kBandCount)},
+      {"standing_decays_s", in.standing_decays_s_size(), in.standing_energies_size()}};
   for (const auto& [name, actual, expected] : arrays) {
     if (actual != expected) {
       return absl::InvalidArgumentError(
@@ -102,7 +121,12 @@ absl::Status CheckLengths(const v1::Packet& in) {
 
 absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
   if (absl::Status status = CheckLengths(in); !status.ok()) return status;
-  Packet packet{.listener = in.listener_id(), .update = in.update()};
+  Packet packet{.listener = in.listener_id(),
+                .update = in.update(),
+                .tick = in.tick(),
+                .pass = in.pass(),
+                .noise_floor_db = in.noise_floor_db()};
+  if (in.speed_of_sound_m_per_s() != 0) packet.speed_m_per_s = in.speed_of_sound_m_per_s();
   packet.paths.resize(in.path_ids_size());
   for (int i = 0; i < in.path_ids_size(); ++i) {
     const int kind = in.path_kinds().Get(i);
@@ -127,6 +151,10 @@ absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
               .path_count = in.path_counts(i),
               .has_late = in.has_late(i)};
     next_path += source.path_count;
+    if (!in.source_generations().empty()) {
+      source.generation = in.source_generations(i);
+      source.level_db = in.source_levels_db(i);
+    }
     if (!source.has_late) continue;
     source.late.onset_s = in.late_onsets_s(tail);
     Read(in.late_energies(), tail, source.late.energy);
@@ -144,6 +172,11 @@ absl::StatusOr<Packet> FromProto(const v1::Packet& in) {
   }
   packet.open_air.openness = in.openness();
   if (!in.open_air_direction().empty()) Read(in.open_air_direction(), 0, packet.open_air.direction);
+  packet.standing.onset_s = in.standing_onset_s();
+  if (!in.standing_energies().empty()) {
+    Read(in.standing_energies(), 0, packet.standing.energy);
+    Read(in.standing_decays_s(), 0, packet.standing.decay_s);
+  }
   return packet;
 }
 
@@ -156,6 +189,14 @@ void EncodePacket(const Packet& packet, std::string* bytes) {
   response.mutable_packet()->Swap(&scratch);
   response.SerializeToString(bytes);
   response.mutable_packet()->Swap(&scratch);
+}
+
+std::string EncodeDatagrams(const Datagrams& datagrams) {
+  v1::ListenResponse response;
+  v1::Datagrams& out = *response.mutable_datagrams();
+  out.set_listener_id(datagrams.listener);
+  for (const std::string& datagram : datagrams.datagrams) out.add_datagrams(datagram);
+  return response.SerializeAsString();
 }
 
 absl::StatusOr<Packet> DecodePacket(std::string_view bytes) {
