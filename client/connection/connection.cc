@@ -1,21 +1,13 @@
 #include "client/connection/connection.h"
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
-
-#include <algorithm>
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
 #include "client/connection/inbox.h"
-#include "earshot/v1/service.grpc.pb.h"
+#include "client/connection/rpc.h"
 #include "proto/convert.h"
 #include "proto/grpc_status.h"
 #include "proto/mesh_codec.h"
@@ -23,35 +15,14 @@
 namespace earshot {
 namespace {
 
-using Stub = v1::AcousticsService::Stub;
+using rpc::Stub;
 using std::chrono::milliseconds;
 
-constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
-constexpr int kMaxResponseBytes = 16 << 20;
-
-// Protobuf is the judge, since it is what would refuse the name.
-bool IsUtf8(const std::string& name) {
-  if (std::ranges::all_of(name, absl::ascii_isascii)) return true;
-  v1::Layer message;
-  message.set_material(name);
-  return message.ParseFromString(message.SerializeAsString());
-}
-
-// A name that is not UTF-8 would make the whole request unreadable to the server.
 absl::Status SetEdits(const WorldEdits& edits, v1::WorldEdits* out) {
-  absl::Status status;
+  absl::Status status = edits.materials ? rpc::CheckText(*edits.materials) : absl::OkStatus();
   const auto check = [&](const char* what, const std::string& name) {
-    if (!status.ok() || IsUtf8(name)) return;
-    status = absl::InvalidArgumentError(
-        absl::StrCat(what, " '", absl::CHexEscape(name), "' is not valid UTF-8"));
+    status.Update(rpc::CheckText(what, name));
   };
-  if (edits.materials) {
-    for (const auto& [name, material] : edits.materials->named) check("the material name", name);
-    for (const auto& [name, layers] : edits.materials->layers) {
-      check("the material name", name);
-      for (const Layer& layer : layers) check("the material name", layer.material);
-    }
-  }
   for (const auto& [name, table] : edits.directivities) check("the directivity name", name);
   for (const Source& source : edits.sources) check("the directivity name", source.directivity);
   for (const MeshInstance& instance : edits.instances) check("the mesh hash", instance.mesh);
@@ -59,23 +30,13 @@ absl::Status SetEdits(const WorldEdits& edits, v1::WorldEdits* out) {
   return status;
 }
 
-// Reads a stream to its end. If a packet is malformed, cancels the call and returns that error.
-template <typename Response, typename Stream>
-absl::Status Receive(grpc::ClientContext& context, Stream& stream, Inbox& inbox) {
-  absl::Status status;
-  for (Response response; stream.Read(&response);) {
+template <typename Response>
+absl::Status Receive(grpc::ClientContext& context, auto& stream, Inbox& inbox) {
+  return rpc::Receive<Response>(context, stream, inbox, [&](const auto& response) {
     if constexpr (requires { response.report(); }) {
       if (response.has_report()) inbox.Add(response.report());
     }
-    if (!response.has_packet()) continue;
-    if (absl::StatusOr<Packet> packet = FromProto(response.packet()); packet.ok()) {
-      inbox.Add(*std::move(packet));
-    } else {
-      status.Update(packet.status());
-      context.TryCancel();
-    }
-  }
-  return status;
+  });
 }
 
 // Both streams read on a thread of their own, whether or not the application does. Otherwise stale
@@ -95,9 +56,11 @@ class GrpcListenerStream final : public ListenerStream {
   ~GrpcListenerStream() override { context_.TryCancel(); }
 
   absl::StatusOr<Packet> Next(milliseconds timeout) override {
-    absl::StatusOr<std::vector<Packet>> packets = inbox_.TakePackets(timeout);
-    if (!packets.ok()) return packets.status();
-    return std::move(packets->front());
+    return OnlyOne(inbox_.TakePackets(timeout));
+  }
+
+  absl::StatusOr<Datagrams> NextDatagrams(milliseconds timeout) override {
+    return OnlyOne(inbox_.TakeDatagrams(timeout));
   }
 
  private:
@@ -143,6 +106,10 @@ class GrpcWorldStream final : public WorldStream {
     return inbox_.TakePackets(timeout);
   }
 
+  absl::StatusOr<std::vector<Datagrams>> NextDatagrams(milliseconds timeout) override {
+    return inbox_.TakeDatagrams(timeout);
+  }
+
  private:
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReaderWriter<v1::DriveWorldRequest, v1::DriveWorldResponse>> stream_;
@@ -152,23 +119,6 @@ class GrpcWorldStream final : public WorldStream {
   Inbox inbox_;
   std::jthread reader_;
 };
-
-absl::Status SendMesh(Stub& stub, const MeshHash& hash, const std::string& bytes,
-                      double metres_per_unit) {
-  grpc::ClientContext context;
-  v1::UploadMeshResponse response;
-  const auto stream = stub.UploadMesh(&context, &response);
-  v1::UploadMeshRequest request;
-  request.set_mesh_hash(hash);
-  request.set_size_bytes(bytes.size());
-  request.set_metres_per_unit(metres_per_unit);
-  for (std::size_t offset = 0; offset < bytes.size(); offset += kChunkBytes) {
-    request.set_chunk(bytes.substr(offset, kChunkBytes));
-    if (!stream->Write(request)) break;  // Finish() says why.
-  }
-  stream->WritesDone();
-  return FromGrpc(stream->Finish());
-}
 
 }  // namespace
 
@@ -181,40 +131,22 @@ Connection::~Connection() = default;
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& address,
                                                              milliseconds timeout) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
-  // By default gRPC shares one socket among a process's channels, and obeys `http_proxy` even for
-  // loopback.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  auto state = std::make_unique<State>();
-  state->stub = v1::AcousticsService::NewStub(
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
-
-  // A real call, unlike waiting for the channel, fails at once when the port is closed, and also
-  // tells Earshot from some other gRPC service.
+  auto state = std::make_unique<State>(State{rpc::NewStub(address)});
   grpc::ClientContext context;
-  context.set_deadline(gpr_time_from_millis(timeout.count(), GPR_TIMESPAN));
-  v1::FindMissingMeshesResponse response;
-  if (const grpc::Status status = state->stub->FindMissingMeshes(&context, {}, &response);
-      !status.ok()) {
-    return absl::UnavailableError(
-        absl::StrCat("no Earshot server answers at ", address, ": ", status.error_message()));
-  }
+  rpc::SetTimeout(context, timeout);
+  if (absl::Status status = rpc::Greet(*state->stub, context, address); !status.ok()) return status;
   return std::unique_ptr<Connection>(new Connection(std::move(state)));
 }
 
 absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh, double metres_per_unit) {
   const std::string bytes = EncodeMesh(mesh);
   MeshHash hash = HashMesh(bytes);
-  grpc::ClientContext context;
-  v1::FindMissingMeshesRequest request;
-  request.add_mesh_hashes(hash);
-  request.set_metres_per_unit(metres_per_unit);
-  v1::FindMissingMeshesResponse missing;
-  absl::Status status = FromGrpc(state_->stub->FindMissingMeshes(&context, request, &missing));
-  if (status.ok() && missing.mesh_hashes_size() > 0) {
-    status = SendMesh(*state_->stub, hash, bytes, metres_per_unit);
+  grpc::ClientContext finding;
+  const auto missing = rpc::FindMissingMeshes(*state_->stub, finding, {hash}, metres_per_unit);
+  absl::Status status = missing.status();
+  if (status.ok() && !missing->empty()) {
+    grpc::ClientContext sending;
+    status = rpc::SendMesh(*state_->stub, sending, hash, bytes, metres_per_unit);
   }
   if (!status.ok()) return status;
   return hash;
@@ -222,33 +154,36 @@ absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh, double met
 
 absl::StatusOr<std::string> Connection::CreateWorld(const WorldConfig& config) {
   grpc::ClientContext context;
-  v1::CreateWorldResponse response;
-  const grpc::Status status = state_->stub->CreateWorld(&context, ToProto(config), &response);
-  if (!status.ok()) return FromGrpc(status);
-  return response.world_id();
+  return rpc::CreateWorld(*state_->stub, context, config);
 }
 
 absl::Status Connection::DeleteWorld(const std::string& world) {
   grpc::ClientContext context;
-  v1::DeleteWorldRequest request;
-  request.set_world_id(world);
-  v1::DeleteWorldResponse response;
-  return FromGrpc(state_->stub->DeleteWorld(&context, request, &response));
+  return rpc::DeleteWorld(*state_->stub, context, world);
 }
 
 std::unique_ptr<WorldStream> Connection::Drive(const std::string& world,
                                                const DriveOptions& options) {
-  v1::DriveWorldRequest opening;
-  opening.set_world_id(world);
-  opening.set_omit_packets(!options.receive_packets);
-  return std::make_unique<GrpcWorldStream>(*state_->stub, opening);
+  return std::make_unique<GrpcWorldStream>(*state_->stub, rpc::DriveRequest(world, options));
 }
 
-std::unique_ptr<ListenerStream> Connection::Listen(const std::string& world, ListenerId listener) {
-  v1::ListenRequest request;
-  request.set_world_id(world);
-  request.set_listener_id(listener);
-  return std::make_unique<GrpcListenerStream>(*state_->stub, request);
+std::unique_ptr<ListenerStream> Connection::Listen(const std::string& world, ListenerId listener,
+                                                   const ListenOptions& options) {
+  return std::make_unique<GrpcListenerStream>(*state_->stub,
+                                              rpc::ListenRequest(world, listener, options));
+}
+
+absl::StatusOr<std::vector<Hearing>> Connection::Query(const std::string& world,
+                                                       const earshot::Query& query,
+                                                       milliseconds timeout) {
+  const absl::StatusOr<v1::QueryWorldRequest> request = rpc::QueryRequest(world, query);
+  if (!request.ok()) return request.status();
+  grpc::ClientContext context;
+  rpc::SetTimeout(context, timeout);
+  v1::QueryWorldResponse response;
+  const grpc::Status status = state_->stub->QueryWorld(&context, *request, &response);
+  if (!status.ok()) return FromGrpc(status);
+  return rpc::Hearings(response);
 }
 
 absl::StatusOr<StepResult> Connection::Step(const std::string& world, const WorldEdits& edits) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 // Errors carry the server's status code and message. A stream that has failed stays failed.
 namespace earshot {
 
+inline constexpr std::size_t kMaxQueuedDatagrams = 256;
+
 // One listener's packets from a world. Only the newest unread one is kept. Thread-safe, and may
 // outlive its Connection.
 class ListenerStream {
@@ -24,6 +27,10 @@ class ListenerStream {
   // Waits for a packet that has not been returned before. DeadlineExceeded only means none yet;
   // NotFound means that the world or the listener is unknown, or has been removed.
   virtual absl::StatusOr<Packet> Next(std::chrono::milliseconds timeout) = 0;
+
+  // In place of Next(), for PacketForm::kCompact: takes all that are unread, oldest first. Past
+  // kMaxQueuedDatagrams the oldest are dropped.
+  virtual absl::StatusOr<Datagrams> NextDatagrams(std::chrono::milliseconds timeout) = 0;
 };
 
 // A game server's stream: edits go up and every listener's packets come down. Thread-safe, and
@@ -46,11 +53,21 @@ class WorldStream {
   // Waits for at least one unread packet, and takes the newest of each listener that has one, in
   // order of id. DeadlineExceeded only means none yet.
   virtual absl::StatusOr<std::vector<Packet>> Next(std::chrono::milliseconds timeout) = 0;
+
+  // In place of Next(), for PacketForm::kCompact: takes all that are unread, in order of listener.
+  // Past kMaxQueuedDatagrams for one listener, its oldest are dropped.
+  virtual absl::StatusOr<std::vector<Datagrams>> NextDatagrams(
+      std::chrono::milliseconds timeout) = 0;
 };
 
 struct DriveOptions {
   // Turn off when every player has its own ListenerStream.
   bool receive_packets = true;
+  PacketForm form = PacketForm::kPlain;
+};
+
+struct ListenOptions {
+  PacketForm form = PacketForm::kPlain;
 };
 
 struct StepResult {
@@ -78,7 +95,13 @@ class Connection {
   // An unknown world or listener shows in the stream's first result. A stream hears every update
   // that starts after Listen() has returned, or after the WorldStream's first Sync().
   std::unique_ptr<WorldStream> Drive(const std::string& world, const DriveOptions& options = {});
-  std::unique_ptr<ListenerStream> Listen(const std::string& world, ListenerId listener);
+  std::unique_ptr<ListenerStream> Listen(const std::string& world, ListenerId listener,
+                                         const ListenOptions& options = {});
+
+  // The audible pairs, in order of listener and then of source. Changes nothing in the world.
+  absl::StatusOr<std::vector<Hearing>> Query(
+      const std::string& world, const earshot::Query& query,
+      std::chrono::milliseconds timeout = std::chrono::seconds(10));
 
   // Applies `edits` to a lock-step world and runs exactly one update. The packets are, bit for
   // bit, those of an in-process World given the same calls.
