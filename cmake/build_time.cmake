@@ -24,11 +24,16 @@ function(earshot_targets_in result)
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
 
-# earshot_build_group(NAME HEADER FOLDERS ... [OPTIONS ...] [LIBRARIES ...]) compiles the folders'
-# targets with OPTIONS, from one precompiled copy of precompiled/HEADER.
+# earshot_build_group(NAME HEADER [PIC] FOLDERS ... [OPTIONS ...] [LIBRARIES ...]) compiles the
+# folders' targets with OPTIONS, from one precompiled copy of precompiled/HEADER. PIC is for code
+# that goes into a shared library, and needs a copy of its own.
 function(earshot_build_group name header)
-  cmake_parse_arguments(ARG "" "" "FOLDERS;OPTIONS;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "PIC" "" "FOLDERS;OPTIONS;LIBRARIES" ${ARGN})
   earshot_targets_in(targets ${ARG_FOLDERS})
+  if(ARG_PIC)
+    set_target_properties(${targets} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    list(APPEND ARG_OPTIONS -fno-semantic-interposition)
+  endif()
   set(options "$<$<COMPILE_LANGUAGE:CXX>:${ARG_OPTIONS}>")
   foreach(target IN LISTS targets)
     target_compile_options(${target} PRIVATE "${options}")
@@ -40,6 +45,7 @@ function(earshot_build_group name header)
   set(owner earshot_${name}_header)
   file(CONFIGURE OUTPUT ${owner}.cxx CONTENT "")
   add_library(${owner} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${owner}.cxx)
+  set_target_properties(${owner} PROPERTIES POSITION_INDEPENDENT_CODE ${ARG_PIC})
   target_compile_options(${owner} PRIVATE "${options}")
   target_link_libraries(${owner} PRIVATE absl::statusor ${ARG_LIBRARIES})
   target_precompile_headers(${owner} PRIVATE
@@ -62,9 +68,11 @@ if(EARSHOT_SANITIZE)
   set(plumbing -O0)
 endif()
 
-earshot_build_group(numeric common.h FOLDERS engine client/renderer
+earshot_build_group(numeric common.h FOLDERS engine OPTIONS -fno-math-errno -fno-trapping-math)
+earshot_build_group(player common.h PIC FOLDERS packet client/renderer
   OPTIONS -fno-math-errno -fno-trapping-math)
-earshot_build_group(rpc rpc.h FOLDERS proto server client/connection
+earshot_build_group(server rpc.h FOLDERS server OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
+earshot_build_group(rpc rpc.h PIC FOLDERS proto client/connection
   OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
 if(EARSHOT_TESTS)
   earshot_build_group(tools common.h FOLDERS cli bench OPTIONS ${plumbing})
