@@ -1,6 +1,7 @@
 #include "cli/playback.h"
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -37,11 +38,13 @@ std::size_t OutputFrames(const Renderer& renderer, std::span<const Packet> packe
 Audio Play(std::span<const Packet> packets, std::span<const VoiceInput> voices, int sample_rate_hz,
            OutputLayout layout, const Space& space) {
   Progress progress("Rendering");
-  const auto renderer = OrThrow(Renderer::Create({.sample_rate_hz = sample_rate_hz,
-                                                  .layout = layout,
-                                                  .voice_count = static_cast<int>(voices.size()),
-                                                  .max_delay_s = DelayLineSeconds(packets),
-                                                  .space = space}));
+  const auto renderer =
+      OrThrow(Renderer::Create({.sample_rate_hz = sample_rate_hz,
+                                .layout = layout,
+                                .voice_count = static_cast<int>(voices.size()),
+                                .max_delay_s = DelayLineSeconds(packets),
+                                .space = space,
+                                .ceiling = std::numeric_limits<float>::infinity()}));
   const std::size_t channels = renderer->channel_count();
   const std::size_t frames = OutputFrames(*renderer, packets, voices);
   Audio audio{sample_rate_hz, renderer->channel_count(), std::vector<float>(frames * channels)};

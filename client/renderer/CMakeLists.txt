@@ -3,7 +3,7 @@ pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET GLOBAL kissfft-float)
 pkg_check_modules(MYSOFA REQUIRED IMPORTED_TARGET libmysofa)
 find_file(EARSHOT_DEFAULT_SOFA default.sofa
   HINTS ${MYSOFA_PREFIX} PATH_SUFFIXES share/libmysofa REQUIRED
-  DOC "The HRTF that the renderer loads when it is given no other")
+  DOC "The HRTF that is built into the renderer")
 
 add_library(earshot_renderer
   band_filters.cc
@@ -12,6 +12,8 @@ add_library(earshot_renderer
   fft.cc
   hrtf.cc
   kernels.cc
+  limiter.cc
+  local_track.cc
   panner.cc
   plan.cc
   renderer.cc
@@ -19,7 +21,9 @@ add_library(earshot_renderer
   reverb_network.cc
   reverb_send.cc
   reverb_tuning.cc
+  tap.cc
   tap_bank.cc
+  tap_set.cc
   voice.cc)
 target_link_libraries(earshot_renderer
   PUBLIC earshot_packet absl::statusor
@@ -27,4 +31,5 @@ target_link_libraries(earshot_renderer
 # Neither errno nor floating-point traps are used, and they keep plain loops from being vectorised.
 target_compile_options(earshot_renderer PRIVATE -fno-math-errno -fno-trapping-math)
 set_source_files_properties(hrtf.cc PROPERTIES
+  OBJECT_DEPENDS ${EARSHOT_DEFAULT_SOFA}
   COMPILE_DEFINITIONS EARSHOT_DEFAULT_SOFA="${EARSHOT_DEFAULT_SOFA}")

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <numeric>
 
 namespace earshot::render {
 namespace {
@@ -47,6 +48,16 @@ Quadratic Resonance(float corner_squared) {
   return {1, kShelfDamping * std::sqrt(corner_squared), corner_squared};
 }
 
+// Squared, and warped for the bilinear transform.
+BandValues WarpedCentres(int sample_rate_hz) {
+  BandValues centres;
+  for (int band = 0; band < kBandCount; ++band) {
+    const double hz = std::min<double>(kBandCentresHz[band], 0.45 * sample_rate_hz);
+    centres[band] = static_cast<float>(std::pow(Warp(hz, sample_rate_hz), 2));
+  }
+  return centres;
+}
+
 float ResonanceEnergy(float corner_squared, float frequency_squared) {
   const float real = corner_squared - frequency_squared;
   return real * real + kShelfDamping * kShelfDamping * corner_squared * frequency_squared;
@@ -60,11 +71,7 @@ int UsableBands(int sample_rate_hz) {
 }
 
 EqualizerDesigner::EqualizerDesigner(int sample_rate_hz)
-    : band_count_(UsableBands(sample_rate_hz)) {
-  for (int band = 0; band < kBandCount; ++band) {
-    const double hz = std::min<double>(kBandCentresHz[band], 0.45 * sample_rate_hz);
-    centres_[band] = static_cast<float>(std::pow(Warp(hz, sample_rate_hz), 2));
-  }
+    : band_count_(UsableBands(sample_rate_hz)), centres_(WarpedCentres(sample_rate_hz)) {
   for (int i = 0; i < kShelfCount; ++i) midpoints_[i] = std::sqrt(centres_[i] * centres_[i + 1]);
 }
 
@@ -119,6 +126,115 @@ Equalizer EqualizerDesigner::Design(const BandValues& energy) const {
                                     Resonance(midpoints_[i] / spreads[i]), gain);
   }
   equalizer.gain = static_cast<float>(gain);
+  return equalizer;
+}
+
+// A shelf's zero lies above its midpoint m, and its pole below, by the factor s. Near s = 1, the
+// logarithm of its energy at w is 4 m^2 / (m^2 + w^2) times that of s, so a fit is least squares.
+LightEqualizerDesigner::LightEqualizerDesigner(int sample_rate_hz)
+    : centres_(WarpedCentres(sample_rate_hz)) {
+  constexpr std::array<double, kLightShelfCount> kMidpointsHz = {125, 360, 1000, 2900, 8000};
+  constexpr int kUnknowns = kLightShelfCount + 1;
+  constexpr double kRidge = 0.01;  // Keeps neighbouring shelves from working against each other.
+  std::fill_n(usable_.begin(), UsableBands(sample_rate_hz), 1.0f);
+
+  // The normal equations, with a right-hand side for each band.
+  std::array<std::array<double, kUnknowns + kBandCount>, kUnknowns> rows{};
+  for (int i = 0; i < kUnknowns; ++i) {
+    if (i < kLightShelfCount) {
+      const double hz = std::min(kMidpointsHz[i], 0.4 * sample_rate_hz);
+      midpoints_[i] = static_cast<float>(Warp(hz, sample_rate_hz));
+      rows[i][i] = kRidge;
+    }
+    const double square = midpoints_[i] * midpoints_[i];
+    for (int band = 0; band < kBandCount; ++band) {
+      rows[i][kUnknowns + band] =
+          usable_[band] * (i < kLightShelfCount ? 4 * square / (square + centres_[band]) : 2);
+    }
+  }
+  for (auto& row : rows) {
+    for (int j = 0; j < kUnknowns; ++j) {
+      row[j] += std::inner_product(row.begin() + kUnknowns, row.end(), &rows[j][kUnknowns], 0.0);
+    }
+  }
+  for (int pivot = 0; pivot < kUnknowns; ++pivot) {
+    for (int i = 0; i < kUnknowns; ++i) {
+      const double factor = i == pivot ? 0 : rows[i][pivot] / rows[pivot][pivot];
+      for (std::size_t j = 0; j < rows[i].size(); ++j) rows[i][j] -= factor * rows[pivot][j];
+    }
+  }
+  for (int i = 0; i < kUnknowns; ++i) {
+    for (int band = 0; band < kBandCount; ++band) {
+      corrections_[band][i] = static_cast<float>(rows[i][kUnknowns + band] / rows[i][i]);
+    }
+  }
+}
+
+std::optional<Equalizer> LightEqualizerDesigner::Design(const BandValues& energy,
+                                                        float tolerance) const {
+  constexpr int kPasses = 2;
+  constexpr float kMaxStep = 2;
+  constexpr float kMaxLightSpread = 3;
+  constexpr float kRange = 1e-4f;
+  const float scale = energy[kBandCount / 2];
+  BandValues target;
+  BandValues missing;  // Logarithms.
+  for (int band = 0; band < kBandCount; ++band) {
+    target[band] = energy[band] / scale;
+    if (!(target[band] > kRange && target[band] < 1 / kRange)) return std::nullopt;
+    missing[band] = std::log(target[band]);
+  }
+
+  // Each pass makes up for the last one's errors, so rough logarithms and exponentials will do.
+  BandValues factors;  // The spreads, then the gain.
+  factors.fill(1);
+  BandValues reached;
+  for (int pass = 0; pass < kPasses; ++pass) {
+    BandValues steps{};
+    for (int band = 0; band < kBandCount; ++band) {
+      for (int i = 0; i < kBandCount; ++i) steps[i] += corrections_[band][i] * missing[band];
+    }
+    for (int i = 0; i < kBandCount; ++i) {
+      const float step = std::min(std::max(steps[i], -kMaxStep), kMaxStep);
+      const float root = (4 + step) / (4 - step);
+      factors[i] *= root * root;
+    }
+    BandValues above;
+    BandValues below;
+    above.fill(factors[kLightShelfCount] * factors[kLightShelfCount]);
+    below.fill(1);
+    for (int i = 0; i < kLightShelfCount; ++i) {
+      factors[i] = std::clamp(factors[i], 1 / kMaxLightSpread, kMaxLightSpread);
+      // Over the midpoint's square, which keeps the products in range.
+      const float unit = 1 / (midpoints_[i] * midpoints_[i]);
+      const float zero = factors[i] * factors[i];
+      const float pole = 1 / zero;
+      for (int band = 0; band < kBandCount; ++band) {
+        above[band] *= centres_[band] * unit + zero;
+        below[band] *= centres_[band] * unit + pole;
+      }
+    }
+    for (int band = 0; band < kBandCount; ++band) {
+      reached[band] = above[band] / below[band];
+      missing[band] = 2 * (target[band] - reached[band]) / (target[band] + reached[band]);
+    }
+  }
+
+  Equalizer equalizer = {.gain = factors[kLightShelfCount] * std::sqrt(scale), .is_light = true};
+  const float most_missing = 2 * (tolerance - 1) / (tolerance + 1);
+  int misses = 0;
+  for (int band = 0; band < kBandCount; ++band) {
+    misses += std::abs(usable_[band] * missing[band]) <= most_missing ? 0 : 1;
+    equalizer.excess[band] = usable_[band] * (reached[band] - target[band]) * scale;
+  }
+  if (misses > 0) return std::nullopt;
+  for (int i = 0; i < kLightShelfCount; ++i) {
+    const float zero = midpoints_[i] * factors[i];
+    const float pole = midpoints_[i] / factors[i];
+    const float loss = 2 * pole / (1 + pole);
+    equalizer.shelves[i] = {.keep = 1 - loss, .c1 = 2 * zero / (1 + zero) - loss};
+    equalizer.gain *= (1 + zero) / (1 + pole);
+  }
   return equalizer;
 }
 

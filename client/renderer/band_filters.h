@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "client/renderer/block.h"
 #include "packet/packet.h"
@@ -8,6 +9,7 @@
 namespace earshot::render {
 
 inline constexpr int kShelfCount = kBandCount - 1;
+inline constexpr int kLightShelfCount = 5;
 inline constexpr int kBandPassSections = 5;
 
 // How many bands, from the lowest, the sample rate has room for.
@@ -17,6 +19,9 @@ int UsableBands(int sample_rate_hz);
 struct Equalizer {
   std::array<Section<float>, kShelfCount> shelves{};
   float gain = 1;
+  // A light one has kLightShelfCount first-order shelves instead, for a third of the work.
+  bool is_light = false;
+  BandValues excess{};  // A light one's energy, less that which was asked for.
 };
 
 class EqualizerDesigner {
@@ -38,8 +43,25 @@ class EqualizerDesigner {
   Shelves midpoints_{};
 };
 
+// Fits the gentle shapes that most reflections have.
+class LightEqualizerDesigner {
+ public:
+  explicit LightEqualizerDesigner(int sample_rate_hz);
+
+  // Nothing if the energy at some band's centre would be out by more than the factor `tolerance`.
+  [[nodiscard]] std::optional<Equalizer> Design(const BandValues& energy, float tolerance) const;
+
+ private:
+  BandValues usable_{};     // 1 in the bands that the sample rate has room for.
+  BandValues centres_{};    // Squares of warped frequencies.
+  BandValues midpoints_{};  // Warped frequencies.
+  // For each band, how the logarithms of the shelves' spreads, and then that of the gain, should
+  // change for an error in the logarithm of its energy.
+  std::array<BandValues, kBandCount> corrections_{};
+};
+
 // Butterworth band-passes, one band to a lane, that add up to a nearly flat magnitude. The outer
-// ones extend to the ends of the spectrum.
+// ones extend to the ends of the spectrum. Every section's numerator is d^2 + 2 d.
 struct BandSplitter {
   std::array<Section<Lanes>, kBandPassSections> sections{};
   Lanes gain{};

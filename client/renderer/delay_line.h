@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 
 #include "client/renderer/block.h"
 #include "client/renderer/kernels.h"
@@ -9,29 +8,41 @@
 
 namespace earshot::render {
 
-// One voice's past, kept at twice the sample rate. One long filter per voice then lets each of its
-// many taps interpolate accurately from only four samples.
+// One voice's past, with the midpoints between its samples. One long filter per voice then lets
+// each of its many taps interpolate accurately from only four values.
 class DelayLine {
  public:
   static constexpr int kUpsamplerTaps = 48;
   // Added to every delay: the upsampler's, and room for a tap to look ahead.
   static constexpr int kLatencyFrames = kUpsamplerTaps / 2 + 2;
   // The most that a delay may change in one quantum.
-  static constexpr double kMaxChangeFrames = kQuantum / 2.0;
+  static constexpr double kMaxChangeFrames = kQuantum / 4.0;
 
   explicit DelayLine(int max_delay_frames);
 
   void Write(const Block& input);
   void Forget();
 
-  // Both read the quantum that was written last, delayed by 0 to `max_delay_frames`.
-  void Aim(double from_delay_frames, double to_delay_frames, int lane, TapCursors& cursors);
-  void Read(int delay_frames, Block& output);
+  // Both give the quantum that was written last, delayed by 0 to `max_delay_frames`.
+  const float* Read(int delay_frames) { return samples_.Read(kStartBack + delay_frames); }
+  TapCursor Aim(double from_delay_frames, double to_delay_frames) {
+    const double back = kStartBack + from_delay_frames;
+    const int whole = static_cast<int>(back) + kMargin;
+    return {.phases = {samples_.Read(whole), midpoints_.Read(whole)},
+            .start = static_cast<float>(2 * (whole - back)),
+            .drift = static_cast<float>((from_delay_frames - to_delay_frames) * 2 / kQuantum)};
+  }
 
  private:
+  // How far back in the rings a quantum starts at zero delay.
+  static constexpr int kStartBack = kQuantum + kLatencyFrames - kUpsamplerTaps / 2;
+  static constexpr int kMargin = 3;  // For a tap to look back.
+  static constexpr int kLongestRead = kQuantum + static_cast<int>(kMaxChangeFrames) + 2 * kMargin;
+
   std::array<float, kUpsamplerTaps> taps_{};
   std::array<float, kUpsamplerTaps - 1 + kQuantum> recent_{};
-  Ring ring_;
+  Ring samples_;
+  Ring midpoints_;  // Each follows the sample of the same age.
 };
 
 }  // namespace earshot::render

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "client/renderer/block.h"
 #include "packet/packet.h"
@@ -12,6 +13,8 @@ namespace earshot::render {
 inline float Dot(const Direction& a, const Direction& b) {
   return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
+
+inline float Length(const Direction& v) { return std::sqrt(Dot(v, v)); }
 
 inline Direction Cross(const Direction& a, const Direction& b) {
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
@@ -29,22 +32,41 @@ inline Direction UnitOrZero(const Direction& v) {
 // every world sound the same, down to the noise of its reverb.
 class WorldAxes {
  public:
-  explicit WorldAxes(const Space& space)
-      : right_(Narrow(space.right)), up_(Narrow(space.up)), forward_(Narrow(space.forward)) {}
+  explicit WorldAxes(const Space& space) : space_(space) {}
 
-  [[nodiscard]] Direction ToDefault(const Direction& v) const {
-    return {Dot(v, right_), Dot(v, up_), -Dot(v, forward_)};
+  template <typename T>
+  [[nodiscard]] std::array<T, 3> ToDefault(const std::array<T, 3>& v) const {
+    const auto along = [&](const Vector& axis) {
+      return static_cast<T>(v[0] * axis[0] + v[1] * axis[1] + v[2] * axis[2]);
+    };
+    return {along(space_.right), along(space_.up), -along(space_.forward)};
   }
+
+  // In metres. Nothing if it is not finite, or so far out that distances would overflow.
+  [[nodiscard]] std::optional<Position> Place(const Position& position) const {
+    Position placed = ToDefault(position);
+    for (double& coordinate : placed) {
+      coordinate *= space_.metres_per_unit;
+      if (!(std::abs(coordinate) < 1e15)) return std::nullopt;
+    }
+    return placed;
+  }
+
+  [[nodiscard]] float metres_per_unit() const { return static_cast<float>(space_.metres_per_unit); }
 
  private:
-  static Direction Narrow(const Vector& v) {
-    return {static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
-  }
-
-  Direction right_;
-  Direction up_;
-  Direction forward_;
+  Space space_;
 };
+
+// One lane's direction along the head's forward, left and up, of unit length. It has no branches,
+// so that a loop over the lanes is vectorised.
+inline Direction InHeadSpace(const std::array<Direction, 3>& head, const LaneAims& aims, int lane) {
+  const Direction world = {aims.x[lane], aims.y[lane], aims.z[lane]};
+  const float ahead = Dot(world, world) < 1e-12f ? 1 : 0;
+  const Direction local = {Dot(world, head[0]) + ahead, Dot(world, head[1]), Dot(world, head[2])};
+  const float scale = 1 / Length(local);
+  return {local[0] * scale, local[1] * scale, local[2] * scale};
+}
 
 // One of `count` points spread evenly over the sphere.
 inline Direction SpherePoint(int index, int count) {

@@ -13,6 +13,16 @@
 #include "client/renderer/directions.h"
 #include "client/renderer/fft.h"
 
+// The file that libmysofa installs, as it was when the library was built.
+asm(".pushsection .rodata\n"
+    "earshot_default_sofa:\n"
+    ".incbin \"" EARSHOT_DEFAULT_SOFA
+    "\"\n"
+    "earshot_default_sofa_end:\n"
+    ".popsection");
+[[gnu::visibility("hidden")]] extern const char kDefaultSofa[] asm("earshot_default_sofa");
+[[gnu::visibility("hidden")]] extern const char kDefaultSofaEnd[] asm("earshot_default_sofa_end");
+
 namespace earshot::render {
 namespace {
 
@@ -68,14 +78,15 @@ Hrtf Sample(const MYSOFA_HRTF& sofa) {
 
 }  // namespace
 
-absl::StatusOr<Hrtf> LoadHrtf(const std::string& sofa_path) {
-  const std::string path = sofa_path.empty() ? EARSHOT_DEFAULT_SOFA : sofa_path;
-  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
+absl::StatusOr<Hrtf> LoadHrtf(const std::string& path) {
+  if (std::error_code ignored; !path.empty() && !std::filesystem::is_regular_file(path, ignored)) {
     return absl::NotFoundError(absl::StrCat("sofa_path: ", path, ": no such file"));
   }
   int error = MYSOFA_OK;
-  const std::unique_ptr<MYSOFA_HRTF, decltype(&mysofa_free)> sofa(mysofa_load(path.c_str(), &error),
-                                                                  &mysofa_free);
+  const std::unique_ptr<MYSOFA_HRTF, decltype(&mysofa_free)> sofa(
+      path.empty() ? mysofa_load_data(kDefaultSofa, kDefaultSofaEnd - kDefaultSofa, &error)
+                   : mysofa_load(path.c_str(), &error),
+      &mysofa_free);
   if (sofa != nullptr && error == MYSOFA_OK) error = mysofa_check(sofa.get());
   if (sofa != nullptr && error == MYSOFA_OK && !IsConsistent(*sofa)) error = MYSOFA_INVALID_FORMAT;
   if (sofa == nullptr || error != MYSOFA_OK) {

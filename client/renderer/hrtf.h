@@ -19,7 +19,7 @@ struct Hrtf {
   std::vector<std::array<Spectrum, 2>> spectra;  // For each direction, left then right.
 };
 
-// Each direction takes the file's nearest measurement. An empty path selects libmysofa's own file.
-absl::StatusOr<Hrtf> LoadHrtf(const std::string& sofa_path);
+// Each direction takes the file's nearest measurement. An empty path selects the built-in one.
+absl::StatusOr<Hrtf> LoadHrtf(const std::string& path);
 
 }  // namespace earshot::render

@@ -1,10 +1,15 @@
 #include "client/renderer/kernels.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
-#include <cstring>
 
-// The kernels keep vectors in arrays, which the scalable instruction sets do not allow.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "client/renderer/directions.h"
+
+// The kernels keep vectors in arrays, which the scalable instruction sets do not allow, and they
+// use eight lanes at most.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_AVX3 | HWY_AVX3_DL | HWY_SSSE3)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "client/renderer/kernels.cc"
 #include "hwy/foreach_target.h"
@@ -25,6 +30,73 @@ constexpr auto kWidth = static_cast<std::ptrdiff_t>(hn::MaxLanes(kTag));
 HWY_INLINE Vector Get(const float* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void Put(Vector value, float* to) { hn::StoreU(value, kTag, to); }
 HWY_INLINE Vector All(float value) { return hn::Set(kTag, value); }
+
+// Swaps the rows and columns of eight runs of eight values.
+HWY_INLINE void Transpose(const float* from, std::ptrdiff_t from_stride, float* to,
+                          std::ptrdiff_t to_stride) {
+#if HWY_TARGET == HWY_AVX2
+  const hn::Half<Tag> half;
+  for (std::ptrdiff_t column = 0; column < kLanes; column += 4) {
+    Vector rows[4];
+    for (std::ptrdiff_t i = 0; i < 4; ++i) {
+      rows[i] = hn::Combine(kTag, hn::LoadU(half, from + (i + 4) * from_stride + column),
+                            hn::LoadU(half, from + i * from_stride + column));
+    }
+    const Vector low02 = hn::InterleaveLower(kTag, rows[0], rows[2]);
+    const Vector low13 = hn::InterleaveLower(kTag, rows[1], rows[3]);
+    const Vector high02 = hn::InterleaveUpper(kTag, rows[0], rows[2]);
+    const Vector high13 = hn::InterleaveUpper(kTag, rows[1], rows[3]);
+    Put(hn::InterleaveLower(kTag, low02, low13), to + column * to_stride);
+    Put(hn::InterleaveUpper(kTag, low02, low13), to + (column + 1) * to_stride);
+    Put(hn::InterleaveLower(kTag, high02, high13), to + (column + 2) * to_stride);
+    Put(hn::InterleaveUpper(kTag, high02, high13), to + (column + 3) * to_stride);
+  }
+#else
+  for (std::ptrdiff_t i = 0; i < kLanes; ++i) {
+    for (std::ptrdiff_t j = 0; j < kLanes; ++j) to[j * to_stride + i] = from[i * from_stride + j];
+  }
+#endif
+}
+
+// Each run of `Run` frames takes its four values from the same places relative to the frame, so
+// they are plain loads. Towards a run's ends the cubic is used a little off its middle.
+template <int Run>
+HWY_INLINE void ReadTap(const TapCursor& cursor, Block& output) {
+  // Cubic Lagrange interpolation has 1/6 here. A fifth more offsets its droop at the top of the
+  // spectrum, so that an impulse keeps its energy, but would add noise to a tap that moves.
+  constexpr float kStill = 0.002f;
+  const float still = std::max(0.0f, 1 - std::abs(cursor.drift) / kStill);
+  const Vector curvature = All((1 + 0.2f * still) / 6);
+  const Vector ramp = hn::Iota(kTag, 0) * All(cursor.drift);
+  const Vector step = All(kWidth * cursor.drift);
+  for (int first = 0; first < kQuantum; first += Run) {
+    const float start = cursor.start + cursor.drift * first;
+    // The offset makes the conversion round down.
+    const int whole =
+        static_cast<int>(start + cursor.drift * ((Run - 1) / 2.0f) + kQuantum) - kQuantum;
+    const float* outer = cursor.phases[(whole - 1) & 1] + (first + ((whole - 1) >> 1));
+    const float* inner = cursor.phases[whole & 1] + (first + (whole >> 1));
+    Vector x = ramp + All(start - static_cast<float>(whole));
+    for (int t = 0; t < Run; t += kWidth, x = x + step) {
+      const Vector a = Get(outer + t);
+      const Vector b = Get(inner + t);
+      const Vector c = Get(outer + t + 1);
+      const Vector d = Get(inner + t + 1);
+      const Vector slope = c - b;
+      const Vector bend = hn::MulAdd(x, hn::NegMulAdd(All(3), slope, d - a),
+                                     hn::MulAdd(All(2), a, hn::NegMulAdd(All(3), b, d)));
+      const Vector weight = hn::MulSub(x, curvature, curvature);
+      Put(hn::MulAdd(x, hn::MulAdd(weight, bend, slope), b), &output[first + t]);
+    }
+  }
+}
+
+// Takes a step off the shares, and returns what they were.
+HWY_INLINE Vector StepShares(GlidingShelves& shelves, int lane) {
+  const Vector from = Get(&shelves.share[lane]);
+  Put(hn::Max(from - Get(&shelves.share_step[lane]), hn::Zero(kTag)), &shelves.share[lane]);
+  return from;
+}
 
 // Runs `count` frames through N sections in series, in the lanes from `lane` on.
 template <int N>
@@ -89,7 +161,7 @@ HWY_INLINE void Butterflies(Vector (&lines)[kLineCount]) {
 
 }  // namespace
 
-void Upsample(const float* input, std::span<const float> taps, float* output) {
+void Upsample(const float* input, std::span<const float> taps, float* samples, float* midpoints) {
   constexpr int kVectors = 4;
   const std::size_t last = taps.size() - 1;
   for (std::ptrdiff_t t = 0; t < kQuantum; t += kVectors * kWidth) {
@@ -103,80 +175,124 @@ void Upsample(const float* input, std::span<const float> taps, float* output) {
     }
     for (int i = 0; i < kVectors; ++i) {
       const std::ptrdiff_t frame = t + i * kWidth;
-      hn::StoreInterleaved2(Get(input + frame + last / 2), sums[i], kTag, output + 2 * frame);
+      Put(Get(input + frame + last / 2), samples + frame);
+      Put(sums[i], midpoints + frame);
     }
+  }
+}
+
+void ToLanes(const Block* blocks, LaneBlock& output) {
+  const auto* from = reinterpret_cast<const float*>(blocks);
+  auto* to = reinterpret_cast<float*>(output.data());
+  for (std::ptrdiff_t t = 0; t < kQuantum; t += kLanes) {
+    Transpose(from + t, kQuantum, to + t * kLanes, kLanes);
   }
 }
 
 void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
-  constexpr int kBits = TapCursors::kFractionBits;
-  // Cubic Lagrange interpolation has 1/6 here. A fifth more offsets its droop at the top of the
-  // spectrum, so that an impulse keeps its energy.
-  constexpr float kCurvature = 1.2f / 6;
-
-  // Copying four neighbours at once and transposing them is much faster than four gathers.
-  alignas(32) float neighbours[kQuantum][kLanes * 4];
-  for (std::ptrdiff_t lane = 0; lane < kLanes; ++lane) {
-    const float* samples = cursors.samples[lane];
-    const std::int64_t step = cursors.step[lane];
-    std::int64_t position = cursors.start[lane];
-    HWY_UNROLL(8)
-    for (auto& frame : neighbours) {
-      std::memcpy(&frame[lane * 4], samples + (position >> kBits), 4 * sizeof(float));
-      position += step;
+  constexpr int kLongRun = 32;
+  constexpr int kCacheLine = 16;
+  std::array<Block, kLanes> taps;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    for (const float* phase : upcoming[lane].phases) {
+      for (int t = 0; t <= kQuantum; t += kCacheLine) hwy::Prefetch(phase + t);
+    }
+    if (std::abs(cursors[lane].drift) * kLongRun <= 1) {
+      ReadTap<kLongRun>(cursors[lane], taps[lane]);
+    } else {
+      ReadTap<kLanes>(cursors[lane], taps[lane]);
     }
   }
-
-  const hn::RebindToSigned<Tag> integers;
-  const auto fraction_mask = hn::Set(integers, (1 << kBits) - 1);
-  for (std::ptrdiff_t lane = 0; lane < kLanes; lane += kWidth) {
-    auto position = hn::LoadU(integers, &cursors.start[lane]);
-    const auto step = hn::LoadU(integers, &cursors.step[lane]);
-    for (int t = 0; t < kQuantum; ++t) {
-      hwy::Prefetch(upcoming.samples[t % kLanes] + std::ptrdiff_t{2} * (t - t % kLanes));
-      Vector a, b, c, d;
-      hn::LoadInterleaved4(kTag, &neighbours[t][lane * 4], a, b, c, d);
-      const Vector x = hn::ConvertTo(kTag, position & fraction_mask) * All(1.0f / (1 << kBits));
-      const Vector slope = c - b;
-      const Vector bend_b = slope - (b - a);
-      const Vector bend_c = (d - c) - slope;
-      const Vector bend = hn::MulAdd(x, bend_c - bend_b, hn::MulAdd(All(2), bend_b, bend_c));
-      const Vector weight = hn::MulSub(x, All(kCurvature), All(kCurvature));
-      Put(hn::MulAdd(x, hn::MulAdd(weight, bend, slope), b), &output[t][lane]);
-      position = position + step;
-    }
-  }
+  HWY_NAMESPACE::ToLanes(taps.data(), output);
 }
 
-void Equalize(GlidingShelves& shelves, const Lanes& from, const Lanes& to, LaneBlock& signal) {
+void Equalize(GlidingShelves& shelves, LaneBlock& signal) {
   constexpr int kFirstPass = 4;  // Two passes keep the state in registers.
   for (int lane = 0; lane < kLanes; lane += kWidth) {
-    const Vector begin = Get(&from[lane]);
-    const Vector end = Get(&to[lane]);
-    GlideShelves<kFirstPass>(shelves, 0, begin, end, lane, signal);
-    GlideShelves<kShelfCount - kFirstPass>(shelves, kFirstPass, begin, end, lane, signal);
+    const Vector from = StepShares(shelves, lane);
+    const Vector to = Get(&shelves.share[lane]);
+    GlideShelves<kFirstPass>(shelves, 0, from, to, lane, signal);
+    GlideShelves<kShelfCount - kFirstPass>(shelves, kFirstPass, from, to, lane, signal);
   }
 }
 
-void SplitBands(const BandSplitter& splitter, SplitterState& state, const Block& input,
+void EqualizeLightly(GlidingShelves& shelves, LaneBlock& signal) {
+  constexpr int kStride = 32;  // Frames between updates of the coefficients.
+  for (int lane = 0; lane < kLanes; lane += kWidth) {
+    const Vector from = StepShares(shelves, lane);
+    const Vector change = Get(&shelves.share[lane]) - from;
+    Vector state[kLightShelfCount];
+    for (int i = 0; i < kLightShelfCount; ++i) state[i] = Get(&shelves.state[i].s1[lane]);
+    for (int first = 0; first < kQuantum; first += kStride) {
+      const Vector share = hn::MulAdd(change, All((first + 0.5f * kStride) / kQuantum), from);
+      Vector keep[kLightShelfCount];
+      Vector c1[kLightShelfCount];
+      for (int i = 0; i < kLightShelfCount; ++i) {
+        const Section<Lanes>& target = shelves.target[i];
+        const Section<Lanes>& offset = shelves.offset[i];
+        keep[i] = hn::MulAdd(share, Get(&offset.keep[lane]), Get(&target.keep[lane]));
+        c1[i] = hn::MulAdd(share, Get(&offset.c1[lane]), Get(&target.c1[lane]));
+      }
+      for (int t = first; t < first + kStride; ++t) {
+        Vector x = Get(&signal[t][lane]);
+        for (int i = 0; i < kLightShelfCount; ++i) {
+          const Vector y = hn::MulAdd(c1[i], state[i], x);
+          state[i] = hn::MulAdd(keep[i], state[i], x);
+          x = y;
+        }
+        Put(x, &signal[t][lane]);
+      }
+    }
+    for (int i = 0; i < kLightShelfCount; ++i) Put(state[i], &shelves.state[i].s1[lane]);
+  }
+}
+
+void SplitBands(const BandSplitter& splitter, SplitterState& state, const float* input,
                 BandBlocks& bands) {
   LaneBlock signal;
-  alignas(32) float runs[kQuantum / 4][kLanes * 4];  // Four frames of each band in turn.
   for (int lane = 0; lane < kLanes; lane += kWidth) {
-    const Vector gain = Get(&splitter.gain[lane]);
-    for (int t = 0; t < kQuantum; ++t) Put(gain * All(input[t]), &signal[t][lane]);
-    RunSections<kBandPassSections>(splitter.sections.data(), state.data(), lane, signal.data(),
-                                   kQuantum);
-    for (int t = 0; t < kQuantum; t += 4) {
-      hn::StoreInterleaved4(Get(&signal[t][lane]), Get(&signal[t + 1][lane]),
-                            Get(&signal[t + 2][lane]), Get(&signal[t + 3][lane]), kTag,
-                            &runs[t / 4][std::ptrdiff_t{4} * lane]);
+    Vector s1[kBandPassSections];
+    Vector s2[kBandPassSections];
+    for (int i = 0; i < kBandPassSections; ++i) {
+      s1[i] = Get(&state[i].s1[lane]);
+      s2[i] = Get(&state[i].s2[lane]);
+    }
+    for (int t = 0; t < kQuantum; ++t) {
+      Vector x = Get(&splitter.gain[lane]) * All(input[t]);
+      for (int i = 0; i < kBandPassSections; ++i) {
+        const Section<Lanes>& section = splitter.sections[i];
+        const Vector next = hn::MulAdd(Get(&section.keep[lane]), s1[i],
+                                       hn::NegMulAdd(Get(&section.a2[lane]), s2[i], x));
+        x = next + s1[i];
+        s2[i] = s2[i] + s1[i];
+        s1[i] = next;
+      }
+      Put(x, &signal[t][lane]);
+    }
+    for (int i = 0; i < kBandPassSections; ++i) {
+      Put(s1[i], &state[i].s1[lane]);
+      Put(s2[i], &state[i].s2[lane]);
     }
   }
-  for (std::ptrdiff_t band = 0; band < kBandCount; ++band) {
-    for (int t = 0; t < kQuantum; t += 4) {
-      std::memcpy(&bands[band][t], &runs[t / 4][band * 4], 4 * sizeof(float));
-    }
+  const auto* from = reinterpret_cast<const float*>(signal.data());
+  auto* to = reinterpret_cast<float*>(bands.data());
+  for (std::ptrdiff_t t = 0; t < kQuantum; t += kLanes) {
+    Transpose(from + t * kLanes, kLanes, to + t, kQuantum);
+  }
+}
+
+HWY_FLATTEN void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims,
+                                 LaneGains& gains) {
+  alignas(32) float channels[kBusChannels * kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const BusFrame frame =
+        SphericalHarmonics(InHeadSpace(head, aims, lane), aims.gain[lane] * aims.focus[lane]);
+    channels[lane] = aims.gain[lane];
+    for (int c = 1; c < kBusChannels; ++c) channels[c * kLanes + lane] = frame[c];
+  }
+  for (std::ptrdiff_t c = 0; c < kBusChannels; c += kLanes) {
+    Transpose(channels + c * kLanes, kLanes, reinterpret_cast<float*>(gains.data()) + c,
+              kBusChannels);
   }
 }
 
@@ -284,7 +400,10 @@ namespace earshot::render {
 
 HWY_EXPORT(Upsample);
 HWY_EXPORT(ReadTaps);
+HWY_EXPORT(ToLanes);
 HWY_EXPORT(Equalize);
+HWY_EXPORT(EqualizeLightly);
+HWY_EXPORT(EncodeHarmonics);
 HWY_EXPORT(SplitBands);
 HWY_EXPORT(MixToBus);
 HWY_EXPORT(AddScaled);
@@ -298,19 +417,31 @@ void ChooseKernels() {
   AddScaled(block.data(), 0, 0, block);
 }
 
-void Upsample(const float* input, std::span<const float> taps, float* output) {
-  HWY_DYNAMIC_DISPATCH(Upsample)(input, taps, output);
+void Upsample(const float* input, std::span<const float> taps, float* samples, float* midpoints) {
+  HWY_DYNAMIC_DISPATCH(Upsample)(input, taps, samples, midpoints);
 }
 
 void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
   HWY_DYNAMIC_DISPATCH(ReadTaps)(cursors, upcoming, output);
 }
 
-void Equalize(GlidingShelves& shelves, const Lanes& from, const Lanes& to, LaneBlock& signal) {
-  HWY_DYNAMIC_DISPATCH(Equalize)(shelves, from, to, signal);
+void ToLanes(const Block* blocks, LaneBlock& output) {
+  HWY_DYNAMIC_DISPATCH(ToLanes)(blocks, output);
 }
 
-void SplitBands(const BandSplitter& splitter, SplitterState& state, const Block& input,
+void Equalize(GlidingShelves& shelves, LaneBlock& signal) {
+  HWY_DYNAMIC_DISPATCH(Equalize)(shelves, signal);
+}
+
+void EqualizeLightly(GlidingShelves& shelves, LaneBlock& signal) {
+  HWY_DYNAMIC_DISPATCH(EqualizeLightly)(shelves, signal);
+}
+
+void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims, LaneGains& gains) {
+  HWY_DYNAMIC_DISPATCH(EncodeHarmonics)(head, aims, gains);
+}
+
+void SplitBands(const BandSplitter& splitter, SplitterState& state, const float* input,
                 BandBlocks& bands) {
   HWY_DYNAMIC_DISPATCH(SplitBands)(splitter, state, input, bands);
 }

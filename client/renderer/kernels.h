@@ -13,35 +13,44 @@ namespace earshot::render {
 
 void ChooseKernels();
 
-// Doubles the rate. Reads kQuantum + taps.size() - 1 samples and writes 2 * kQuantum: the input
-// from sample taps.size() / 2 - 1 on, each followed by the midpoint that the symmetric `taps` give.
-void Upsample(const float* input, std::span<const float> taps, float* output);
+// Reads kQuantum + taps.size() - 1 samples. Writes the input from sample taps.size() / 2 - 1 on,
+// and the midpoint after each of those that the symmetric `taps` give.
+void Upsample(const float* input, std::span<const float> taps, float* samples, float* midpoints);
 
-// Where eight taps read. Frame t lies at (start + t * step) / 2^kFractionBits samples after
-// samples[1], and uses two samples on either side.
-struct TapCursors {
-  static constexpr int kFractionBits = 22;
+// Where a tap reads. Samples and midpoints alternate, and frame t lies start + (2 + drift) t of
+// those steps after the first sample. The drift is at most a half.
+struct TapCursor {
+  static constexpr std::array<float, kQuantum + 8> kSilence{};
 
-  std::array<const float*, kLanes> samples{};
-  Aligned<std::int32_t, kLanes> start{};
-  Aligned<std::int32_t, kLanes> step{};
+  std::array<const float*, 2> phases = {kSilence.data(), kSilence.data()};  // Samples, midpoints.
+  float start = 2;
+  float drift = 0;
 };
-// Also fetches 2 * kQuantum samples of each of the `upcoming` taps into the cache.
+using TapCursors = std::array<TapCursor, kLanes>;
+// Also fetches the samples of the `upcoming` taps into the cache.
 void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output);
+
+// Puts kLanes blocks side by side.
+void ToLanes(const Block* blocks, LaneBlock& output);
 
 // Eight equalizers whose coefficients move in straight lines.
 struct GlidingShelves {
+  Lanes share{};  // How much of the offset applies. Each quantum takes a step off it.
+  Lanes share_step{};
   std::array<Section<Lanes>, kShelfCount> target{};
   std::array<Section<Lanes>, kShelfCount> offset{};  // From the target back to the glide's start.
   std::array<SectionState, kShelfCount> state{};
 };
-// The share of `offset` that applies goes from `from` to `to` over the quantum.
-void Equalize(GlidingShelves& shelves, const Lanes& from, const Lanes& to, LaneBlock& signal);
+void Equalize(GlidingShelves& shelves, LaneBlock& signal);
+void EqualizeLightly(GlidingShelves& shelves, LaneBlock& signal);
 
 using SplitterState = std::array<SectionState, kBandPassSections>;
 using BandBlocks = std::array<Block, kBandCount>;
-void SplitBands(const BandSplitter& splitter, SplitterState& state, const Block& input,
+void SplitBands(const BandSplitter& splitter, SplitterState& state, const float* input,
                 BandBlocks& bands);
+
+// Third-order ambisonic gains for a head with this forward, left and up.
+void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims, LaneGains& gains);
 
 // Adds each lane to at least the first `channels` of the bus, with gains that move linearly.
 void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
@@ -52,9 +61,9 @@ void AddScaled(const float* input, float from, float to, Block& output);
 
 // A gain that moves linearly over the quantum, and the block that it applies to.
 struct RampedBlock {
-  Block* block = nullptr;
-  float from = 0;
-  float to = 0;
+  Block* block;
+  float from;
+  float to;
 };
 // Adds the sum of the inputs to each of the outputs.
 void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlock> outputs);

@@ -3,56 +3,68 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/renderer/block.h"
-
 namespace earshot::render {
 
-// Learns how often packets come, and from that how quickly to follow each one.
+// Learns how often one value changes, and from that how quickly to follow it.
 class Pace {
  public:
-  explicit Pace(int sample_rate_hz)
-      : quanta_per_s_(static_cast<float>(sample_rate_hz) / kQuantum),
-        smoothing_(1 - std::exp(-1 / (kSmoothingSeconds * quanta_per_s_))) {}
+  static Pace OfPackets(double now_s) { return {0.1f, 1.5f, now_s}; }
+  static Pace OfGameFrames(double now_s) { return {0.02f, 0.1f, now_s}; }
 
-  // Once per quantum.
-  void Tick(bool new_packet) {
-    waited_s_ = std::min(waited_s_ + 1 / quanta_per_s_, kPauseSeconds);
-    if (!new_packet) return;
-    covered_s_ = std::clamp(waited_s_, interval_s_, 2 * interval_s_);
-    if (waited_s_ < kPauseSeconds) {
-      interval_s_ = std::max(std::lerp(interval_s_, waited_s_, 0.125f), kShortestIntervalSeconds);
+  void NoteChange(double now_s) {
+    const float gap_s = std::min(Waited(now_s), longest_s_);
+    // One odd gap is a pause, a loss or jitter. Two in three are a new rate.
+    const float usual_s = std::clamp(gap_s, std::min(gap_s_, earlier_gap_s_),  //
+                                     std::max(gap_s_, earlier_gap_s_));
+    if (usual_s > kOdd * interval_s_ || usual_s * kOdd < interval_s_) {
+      interval_s_ = usual_s;
+    } else if (gap_s < kOdd * interval_s_) {
+      interval_s_ += (gap_s - interval_s_) / 8;
     }
-    waited_s_ = 0;
+    earlier_gap_s_ = gap_s_;
+    gap_s_ = gap_s;
+    changed_s_ = now_s;
   }
 
-  // A little longer than the interval, so that a late packet does not bring motion to a stop.
-  [[nodiscard]] int glide_quanta() const { return Quanta(1.25f * interval_s_); }
-  [[nodiscard]] int fade_quanta() const { return Quanta(kFadeSeconds); }
+  [[nodiscard]] float Waited(double now_s) const { return static_cast<float>(now_s - changed_s_); }
+  [[nodiscard]] float interval_s() const { return interval_s_; }
 
-  // A delay that the newest packet changes by more than this has jumped, not moved.
-  [[nodiscard]] double jump_frames() const {
-    return kFastestMach * covered_s_ * quanta_per_s_ * kQuantum;
+  // A little longer than the interval, so that a late change does not bring motion to a stop.
+  [[nodiscard]] float glide_s() const { return 1.25f * interval_s_; }
+
+  // The ear hears a delay's speed as pitch, so its glide also has to outlast jitter. A large change
+  // after a long gap may have taken all of that gap, and is not hurried.
+  [[nodiscard]] float DelayGlideSeconds(float change_s) const {
+    constexpr float kGentleMach = 0.02f;
+    return std::max({glide_s(), interval_s_ + kJitterSeconds,
+                     std::min(1.25f * gap_s_, change_s / kGentleMach)});
   }
 
-  // Per quantum, for the one-pole filters that round the corners of a delay's glide.
-  [[nodiscard]] float smoothing() const { return smoothing_; }
-
-  [[nodiscard]] int Quanta(float seconds) const {
-    return static_cast<int>(std::ceil(seconds * quanta_per_s_));
+  // Whether a delay that changes by this much now has jumped, not moved.
+  [[nodiscard]] bool IsJump(float change_s, double now_s) const {
+    constexpr float kFastestMach = 0.15f;
+    constexpr float kPauseSeconds = 0.4f;
+    const float waited_s = Waited(now_s) < kPauseSeconds ? Waited(now_s) : 0;
+    const float covered_s = std::clamp(waited_s, interval_s_, 2 * interval_s_ + kJitterSeconds);
+    return change_s > kFastestMach * (covered_s + kJitterSeconds);
   }
 
  private:
-  static constexpr float kFadeSeconds = 0.05f;
-  static constexpr float kSmoothingSeconds = 0.025f;
-  static constexpr float kShortestIntervalSeconds = 0.02f;
-  static constexpr float kPauseSeconds = 0.4f;  // A longer gap says nothing about the rate.
-  static constexpr float kFastestMach = 0.15f;
+  static constexpr float kOdd = 2.5f;
+  static constexpr float kJitterSeconds = 0.04f;
 
-  float quanta_per_s_;
-  float smoothing_;
-  float interval_s_ = 0.1f;
-  float covered_s_ = 0.1f;  // The time over which the newest packet's changes came about.
-  float waited_s_ = kPauseSeconds;
+  Pace(float interval_s, float longest_s, double now_s)
+      : changed_s_(now_s),
+        longest_s_(longest_s),
+        interval_s_(interval_s),
+        gap_s_(interval_s),
+        earlier_gap_s_(interval_s) {}
+
+  double changed_s_;
+  float longest_s_;
+  float interval_s_;
+  float gap_s_;  // Before the last change.
+  float earlier_gap_s_;
 };
 
 }  // namespace earshot::render

@@ -2,42 +2,96 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "client/renderer/directions.h"
+#include "client/renderer/kernels.h"
 
 namespace earshot::render {
 
-Panner::Panner(OutputLayout layout) : layout_(layout) { SetHead({}); }
+Panner::Panner(const RendererOptions& options) : layout_(options.layout) {
+  const auto at = [](int channel, float degrees_left) {
+    const float angle = degrees_left * std::numbers::pi_v<float> / 180;
+    return Speaker{channel, std::cos(angle), std::sin(angle)};
+  };
+  switch (layout_) {
+    case OutputLayout::kMono:
+      break;
+    case OutputLayout::kStereo:
+      bus_channels_ = 2;
+      break;
+    case OutputLayout::kSurround51:
+      bus_channels_ = 6;
+      ring_ = {at(2, 0), at(0, 30), at(4, 110), at(5, -110), at(1, -30)};
+      break;
+    case OutputLayout::kSurround71:
+      bus_channels_ = 8;
+      ring_ = {at(2, 0), at(0, 30), at(6, 90), at(4, 150), at(5, -150), at(7, -90), at(1, -30)};
+      break;
+    case OutputLayout::kAmbisonics:
+      bus_channels_ = (options.ambisonic_order + 1) * (options.ambisonic_order + 1);
+      break;
+    case OutputLayout::kBinaural:
+      bus_channels_ = kBusChannels;
+      break;
+  }
+  SetHead({});
+}
 
 void Panner::SetHead(const HeadOrientation& head) {
   const Direction forward = UnitOrZero(head.forward);
   const Direction left = UnitOrZero(Cross(UnitOrZero(head.up), forward));
-  if (left == Direction{}) return;
-  forward_ = forward;
-  left_ = left;
-  up_ = Cross(forward, left);
+  if (left != Direction{}) head_ = {forward, left, Cross(forward, left)};
 }
 
-BusFrame Panner::Pan(const Direction& direction, float gain) const {
-  if (layout_ == OutputLayout::kMono) return {{gain}};
-  Direction local =
-      UnitOrZero({Dot(direction, forward_), Dot(direction, left_), Dot(direction, up_)});
-  if (local == Direction{}) local = {1, 0, 0};
-  if (layout_ == OutputLayout::kBinaural) return SphericalHarmonics(local, gain);
-  // Constant power, and smooth as a source passes through either side.
-  const float scale = gain / std::sqrt(2 + 2 * local[1] * local[1]);
-  return {{(1 + local[1]) * scale, (1 - local[1]) * scale}};
-}
-
-BusFrame Panner::PanDiffuse(const Direction& direction, float gain, int index) const {
-  BusFrame gains = Pan(direction, gain);
-  // Panning alone would leave two loudspeakers strongly correlated.
-  if (layout_ == OutputLayout::kStereo && index % 2 == 1) gains[1] = -gains[1];
+// Between the two loudspeakers on either side, and spreading to all as it leaves their plane.
+BusFrame Panner::PanRound(const Direction& unit, float focus) const {
+  const float level = std::sqrt(unit[0] * unit[0] + unit[1] * unit[1]);
+  const float even = (1 - focus * level) / std::sqrt(static_cast<float>(ring_.size()));
+  BusFrame gains{};
+  for (const Speaker& speaker : ring_) gains[speaker.channel] = even;
+  const Speaker* before = &ring_.back();
+  for (const Speaker& after : ring_) {
+    const float to_before = unit[0] * after.left - unit[1] * after.forward;
+    const float to_after = unit[1] * before->forward - unit[0] * before->left;
+    if (to_before >= 0 && to_after >= 0 && to_before + to_after > 1e-6f) {
+      const float scale = focus * level / std::sqrt(to_before * to_before + to_after * to_after);
+      gains[before->channel] += scale * to_before;
+      gains[after.channel] += scale * to_after;
+      break;
+    }
+    before = &after;
+  }
   return gains;
 }
 
-int Panner::bus_channels() const {
-  return layout_ == OutputLayout::kBinaural ? kBusChannels : level_channels();
+void Panner::Pan(const LaneAims& aims, LaneGains& gains) const {
+  if (is_ambisonic()) {
+    EncodeHarmonics(head_, aims, gains);
+    return;
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    BusFrame& frame = gains[lane];
+    if (layout_ == OutputLayout::kMono) {
+      frame = {{aims.gain[lane]}};
+      continue;
+    }
+    const Direction unit = InHeadSpace(head_, aims, lane);
+    // The stereo law is smooth as a source passes through either side.
+    const float left = aims.focus[lane] * unit[1];
+    frame = ring_.empty() ? BusFrame{{1 + left, 1 - left}} : PanRound(unit, aims.focus[lane]);
+    float energy = 0;
+    for (int c = 0; c < bus_channels_; ++c) energy += frame[c] * frame[c];
+    const float scale = aims.gain[lane] / std::sqrt(energy);
+    for (float& gain : frame) gain *= scale;
+  }
+}
+
+void Panner::PanDiffuse(const LaneAims& aims, LaneGains& gains) const {
+  Pan(aims, gains);
+  // Panning alone would leave two loudspeakers strongly correlated.
+  if (layout_ != OutputLayout::kStereo) return;
+  for (int lane = 1; lane < kLanes; lane += 2) gains[lane][1] = -gains[lane][1];
 }
 
 }  // namespace earshot::render

@@ -1,35 +1,48 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
 #include "client/renderer/block.h"
 #include "client/renderer/renderer.h"
 
 namespace earshot::render {
 
-// Places sounds on the bus, which holds the output channels themselves in mono and stereo, and
-// ambisonics in head space for binaural.
+// Places sounds on the bus, which holds ambisonics (N3D, in head space) for the binaural and
+// ambisonic layouts, and otherwise the output channels themselves.
 class Panner {
  public:
-  explicit Panner(OutputLayout layout);
+  explicit Panner(const RendererOptions& options);
 
   // Ignores an orientation that does not define three axes.
   void SetHead(const HeadOrientation& head);
 
-  // `direction` is in the default Space, and of any length. Zero is taken as straight ahead.
-  [[nodiscard]] BusFrame Pan(const Direction& direction, float gain) const;
+  void Pan(const LaneAims& aims, LaneGains& gains) const;
 
-  // For the `index`th of many unrelated signals that together surround the listener.
-  [[nodiscard]] BusFrame PanDiffuse(const Direction& direction, float gain, int index) const;
+  // For unrelated signals that together make a diffuse sound.
+  void PanDiffuse(const LaneAims& aims, LaneGains& gains) const;
 
-  [[nodiscard]] int bus_channels() const;
+  [[nodiscard]] int bus_channels() const { return bus_channels_; }
 
   // The energies of this many channels, from the first, add up to a sound's level.
-  [[nodiscard]] int level_channels() const { return layout_ == OutputLayout::kStereo ? 2 : 1; }
+  [[nodiscard]] int level_channels() const { return is_ambisonic() ? 1 : bus_channels_; }
 
  private:
+  struct Speaker {
+    int channel = 0;
+    float forward = 0;
+    float left = 0;
+  };
+
+  [[nodiscard]] bool is_ambisonic() const {
+    return layout_ == OutputLayout::kBinaural || layout_ == OutputLayout::kAmbisonics;
+  }
+  [[nodiscard]] BusFrame PanRound(const Direction& unit, float focus) const;
+
   OutputLayout layout_;
-  Direction forward_{};
-  Direction left_{};
-  Direction up_{};
+  int bus_channels_ = 1;
+  std::vector<Speaker> ring_;        // Anticlockwise, seen from above.
+  std::array<Direction, 3> head_{};  // Forward, left and up.
 };
 
 }  // namespace earshot::render

@@ -29,8 +29,8 @@ struct RendererOptions {
   // Up to 60. Later paths are left out, and a later reverb starts at this time. Costs 8 bytes per
   // frame and voice, which may come to 8 GiB at most.
   float max_delay_s = 2;
-  std::string sofa_path;  // The HRTF for kBinaural. Empty selects the one that libmysofa ships.
-  // The world's. The head starts out with its forward and up. Its unit does not matter.
+  std::string sofa_path;  // The HRTF for kBinaural. Empty selects the built-in one.
+  // The world's. The head starts out with its forward and up. Its unit is that of positions.
   Space space;
   int ambisonic_order = 3;  // For kAmbisonics: 1 to 3.
   // No output sample is larger. Below it the limiter changes nothing. Infinity turns it off.
@@ -76,15 +76,17 @@ struct VoiceInput {
   std::span<const float> samples;  // Mono. Continued with silence if shorter than the block.
   Tick generation = 0;             // The source's. Changing it counts as giving another source.
   // Where the game has the source now. It steers the straight path, and lets the voice play from a
-  // local estimate while there is no data.
-  std::optional<Position> position;
-  VoiceControls controls;
+  // local estimate while there is no data. One that is not finite leaves the last in force. A leap
+  // of over 10 m counts as giving another source.
+  std::optional<Position> position = std::nullopt;
+  VoiceControls controls = {};
 };
 
 // Turns one listener's packets and the sources' dry sound into what that listener hears.
 //
-// A source 1 m away in free field has a gain of 1 in mono. In the other layouts the two channels'
-// energies add up to that: exactly in stereo, and averaged over directions in binaural.
+// A source 1 m away in free field has a gain of 1 in mono. In the other layouts the channels'
+// energies add up to that: exactly for loudspeakers, and averaged over directions in binaural. In
+// ambisonics it is the gain of the first channel.
 //
 // One control thread and one audio thread may use a renderer at the same time, or one thread may
 // play both parts. Calls for the audio thread never allocate, lock or wait.
@@ -98,15 +100,17 @@ class Renderer {
 
   // Control thread. Keeps no reference to `packet`, and replaces any that Render has not yet picked
   // up. A voice that starts to sound applies the newest packet at once, and glides to later ones.
-  // Values that make no sense are clamped or left out. Until the first packet the output is silent.
+  // Values that make no sense are clamped or left out. Until the first packet, only voices that
+  // have a position are heard.
   virtual void SetPacket(const Packet& packet) = 0;
 
   // Audio thread. Applies from the next call to Render. Ignored if it is not finite, or if the
   // vectors are zero or parallel.
   virtual void SetHeadOrientation(const HeadOrientation& head) = 0;
 
-  // Audio thread. Where the game has the listener now, against which voices' positions count.
-  virtual void SetListenerPosition(const Position& /*position*/) {}
+  // Audio thread. Where the game has the listener now, against which voices' positions count. It
+  // starts at the origin. Ignored if it is not finite.
+  virtual void SetListenerPosition(const Position& position) = 0;
 
   // Audio thread. Overwrites `output` with output.size() / channel_count() interleaved frames,
   // which may be any number. `voices[i]` feeds voice i: voices past the end of the span get

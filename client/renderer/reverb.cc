@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "client/renderer/directions.h"
 #include "client/renderer/kernels.h"
@@ -12,10 +13,32 @@ namespace {
 
 using std::numbers::sqrt3_v;
 
+constexpr float kLongestLean = 1 / sqrt3_v<float>;
+// Distances between mean directions: a tail joins a beam within 9 degrees, and leaves it at 17.
+constexpr float kJoinDistance = 0.15f;
+constexpr float kLeaveDistance = 0.3f;
+constexpr float kTurnSeconds = 0.06f;
+
 std::array<Direction, kLineCount> LineDirections() {
   std::array<Direction, kLineCount> directions{};
   for (int line = 0; line < kLineCount; ++line) directions[line] = SpherePoint(line, kLineCount);
   return directions;
+}
+
+float Distance(const Direction& a, const Direction& b) {
+  return Length({a[0] - b[0], a[1] - b[1], a[2] - b[2]});
+}
+
+// A line heard from u has the amplitude cos a + sqrt(3) sin a (u . towards). That keeps the total
+// energy, and gives an energy-weighted mean direction of length sin 2a / sqrt(3).
+ComponentGains Lean(const Direction& direction) {
+  const float angle = std::asin(std::min(1.0f, Length(direction) / kLongestLean)) / 2;
+  const Direction towards = UnitOrZero(direction);
+  ComponentGains gains = {std::cos(angle)};
+  for (int axis = 0; axis < 3; ++axis) {
+    gains[axis + 1] = sqrt3_v<float> * std::sin(angle) * towards[axis];
+  }
+  return gains;
 }
 
 }  // namespace
@@ -24,10 +47,9 @@ Reverb::Reverb(int sample_rate_hz, const Panner& panner)
     : shape_(sample_rate_hz),
       splitter_(DesignBandSplitter(sample_rate_hz)),
       directions_(LineDirections()),
-      tuning_(Tune(panner)) {
-  for (int line = 0; line < kLineCount; ++line) {
-    bus_gains_[line / kLanes][line % kLanes] = PanLine(panner, line);
-  }
+      tuning_(Tune(panner)),
+      turn_smoothing_(1 - std::exp(-kQuantum / (kTurnSeconds * sample_rate_hz))),
+      wide_gains_(PanLines(panner, {})) {
   const int component_count = panner.bus_channels() == 1 ? 1 : kComponentCount;
   for (int i = 0; i < component_count; ++i) {
     Component& component = components_.emplace_back(Component{.diffuser = Diffuser(shape_)});
@@ -41,69 +63,127 @@ Reverb::Reverb(int sample_rate_hz, const Panner& panner)
   }
 }
 
-BusFrame Reverb::PanLine(const Panner& panner, int line) const {
-  return panner.PanDiffuse(directions_[line], shape_.lines[line].output_sign, line);
+Reverb::LineGains Reverb::PanLines(const Panner& panner, const Direction& direction) const {
+  // Even directions u, each moved to u + k and made of unit length again, have a mean of length
+  // 2 k / 3 up to k = 1, and 1 - 1 / (3 k^2) beyond.
+  const float length = std::min(Length(direction), 0.9999f);
+  const float k = length < 2.0f / 3 ? 1.5f * length : 1 / std::sqrt(3 * (1 - length));
+  const Direction towards = UnitOrZero(direction);
+  LineGains gains;
+  for (std::size_t group = 0; group < gains.size(); ++group) {
+    LaneAims aims;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const std::size_t line = group * kLanes + lane;
+      Direction from = directions_[line];
+      for (int axis = 0; axis < 3; ++axis) from[axis] += k * towards[axis];
+      aims.Set(lane, from, shape_.lines[line].output_sign, 1);
+    }
+    panner.PanDiffuse(aims, gains[group]);
+  }
+  return gains;
 }
 
 ReverbTuning Reverb::Tune(const Panner& panner) const {
+  const LineGains panned = PanLines(panner, {});
   std::vector<std::array<float, kLineCount>> gains(panner.level_channels());
   for (int line = 0; line < kLineCount; ++line) {
-    const BusFrame panned = PanLine(panner, line);
     for (std::size_t channel = 0; channel < gains.size(); ++channel) {
-      gains[channel][line] = panned[channel];
+      gains[channel][line] = panned[line / kLanes][line % kLanes][channel];
     }
   }
   return {shape_, splitter_, gains};
 }
 
-SendGains Reverb::GainsFor(const LateReverb& late) const {
-  SendGains gains = {.bands = tuning_.SendsFor(late)};
+Route Reverb::RouteFor(const Direction& direction, int beam) {
+  if (components_.size() == 1) return {.gains = {1}};
+  const float lean_error = Length(direction) - kLongestLean;
+  if (lean_error <= 0) return {.gains = Lean(direction)};
 
-  // A line heard from u has the amplitude cos a + sqrt(3) sin a (u . towards). That keeps the total
-  // energy, and gives an energy-weighted mean direction of length sin 2a / sqrt(3).
-  const float lean = components_.size() == 1 ? 0 : std::sqrt(Dot(late.direction, late.direction));
-  const float angle = std::asin(std::min(1.0f, sqrt3_v<float> * lean)) / 2;
-  const Direction towards = UnitOrZero(late.direction);
-  gains.components[0] = std::cos(angle);
-  for (int axis = 0; axis < 3; ++axis) {
-    gains.components[axis + 1] = sqrt3_v<float> * std::sin(angle) * towards[axis];
+  if (beam == Route::kNoBeam || Distance(beams_[beam].direction, direction) > kLeaveDistance) {
+    const auto error = [&](const Beam& other) {
+      return other.is_busy ? Distance(other.direction, direction) : kJoinDistance;
+    };
+    const auto best = std::ranges::min_element(beams_, {}, error);
+    if (best->is_busy && error(*best) > std::max(lean_error, kJoinDistance)) {
+      return {.gains = Lean(direction)};
+    }
+    if (!best->is_busy) *best = {.direction = direction, .is_busy = true, .is_new = true};
+    beam = static_cast<int>(best - beams_.begin());
   }
-  return gains;
+  Route route = {.beam = beam, .direction = direction};
+  route.gains[kWideComponents + beam] = 1;
+  return route;
 }
 
-Block& Reverb::Input(int decay, int component) {
-  Tail& tail = components_[component].tails[decay];
-  tail.awake_quanta = tail.ring_quanta;
-  return tail.input;
+void Reverb::Pull(const Route& route, float weight) {
+  if (route.beam == Route::kNoBeam) return;
+  Beam& beam = beams_[route.beam];
+  weight = std::max(weight, 1e-25f);  // Even a muted tail keeps its beam.
+  for (int axis = 0; axis < 3; ++axis) beam.pull[axis] += weight * route.direction[axis];
+  beam.weight += weight;
+}
+
+bool Reverb::Run(Component& component, LineBlocks& lines) {
+  bool is_awake = false;
+  for (Tail& tail : component.tails) {
+    if (tail.awake_quanta == 0) continue;
+    if (!std::exchange(is_awake, true)) lines = {};
+    --tail.awake_quanta;
+    tail.network.Process(tail.input, lines);
+    tail.input.fill(0);
+  }
+  if (is_awake) component.diffuser.Process(lines);
+  return is_awake;
+}
+
+void Reverb::Mix(const LineBlocks& lines, const LineGains& to, const Panner& panner,
+                 LineGains& gains, Bus& bus) {
+  for (std::size_t group = 0; group < to.size(); ++group) {
+    LaneBlock signal;
+    ToLanes(&lines[group * kLanes], signal);
+    MixToBus(signal, gains[group], to[group], panner.bus_channels(), bus);
+  }
+  gains = to;
+}
+
+void Reverb::ProcessBeam(int index, const Panner& panner, Bus& bus) {
+  Beam& beam = beams_[index];
+  Component& component = components_[kWideComponents + index];
+  // A quarter of the time for which a network rings takes it down by 30 dB.
+  beam.is_busy = beam.weight > 0 || std::ranges::any_of(component.tails, [](const Tail& tail) {
+                   return 4 * tail.awake_quanta > 3 * tail.ring_quanta;
+                 });
+  for (int axis = 0; axis < 3 && beam.weight > 0; ++axis) {
+    beam.direction[axis] +=
+        turn_smoothing_ * (beam.pull[axis] / beam.weight - beam.direction[axis]);
+  }
+  beam.pull = {};
+  beam.weight = 0;
+  LineBlocks lines;
+  if (!Run(component, lines)) return;
+  const LineGains gains = PanLines(panner, beam.direction);
+  if (std::exchange(beam.is_new, false)) beam.gains = gains;
+  Mix(lines, gains, panner, beam.gains, bus);
 }
 
 void Reverb::Process(const Panner& panner, Bus& bus) {
-  LineBlocks heard{};
-  for (std::size_t i = 0; i < components_.size(); ++i) {
-    LineBlocks lines{};
-    for (Tail& tail : components_[i].tails) {
-      if (tail.awake_quanta == 0) continue;
-      --tail.awake_quanta;
-      tail.network.Process(tail.input, lines);
-      tail.input.fill(0);
+  LineBlocks heard;
+  // The lean is never fed without the even part.
+  if (Run(components_[0], heard)) {
+    for (int axis = 0; axis < 3 && components_.size() > 1; ++axis) {
+      LineBlocks lines;
+      if (!Run(components_[axis + 1], lines)) continue;
+      for (int line = 0; line < kLineCount; ++line) {
+        const float weight = directions_[line][axis];
+        AddScaled(lines[line].data(), weight, weight, heard[line]);
+      }
     }
-    components_[i].diffuser.Process(lines);
-    for (int line = 0; line < kLineCount; ++line) {
-      const float weight = i == 0 ? 1 : directions_[line][i - 1];
-      AddScaled(lines[line].data(), weight, weight, heard[line]);
-    }
+    Mix(heard, PanLines(panner, {}), panner, wide_gains_, bus);
+  } else {
+    wide_gains_ = PanLines(panner, {});
   }
-
-  for (int group = 0; group < kLineCount / kLanes; ++group) {
-    LaneBlock signal;
-    LaneGains gains;
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const int line = group * kLanes + lane;
-      for (int t = 0; t < kQuantum; ++t) signal[t][lane] = heard[line][t];
-      gains[lane] = PanLine(panner, line);
-    }
-    MixToBus(signal, bus_gains_[group], gains, panner.bus_channels(), bus);
-    bus_gains_[group] = gains;
+  for (int beam = 0; beam < kBeamCount && components_.size() > 1; ++beam) {
+    ProcessBeam(beam, panner, bus);
   }
 }
 

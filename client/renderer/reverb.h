@@ -12,13 +12,20 @@
 
 namespace earshot::render {
 
-// The part of a tail that comes from all round, and its lean along each world axis.
-inline constexpr int kComponentCount = 4;
+// A wide tail is a part that comes from all round, and its lean along each world axis.
+inline constexpr int kWideComponents = 4;
+// A narrow one goes to a beam, which points where its tails come from, such as at a doorway.
+inline constexpr int kBeamCount = 6;
+inline constexpr int kComponentCount = kWideComponents + kBeamCount;
+using ComponentGains = std::array<float, kComponentCount>;
 
-// How one source feeds the reverb, as amplitudes.
-struct SendGains {
-  BandSends bands{};
-  std::array<float, kComponentCount> components{};
+// How one tail is given its direction.
+struct Route {
+  static constexpr int kNoBeam = -1;
+
+  ComponentGains gains{};  // Amplitudes.
+  int beam = kNoBeam;
+  Direction direction{};
 };
 
 // The late reverb of all voices: a bank of networks with fixed decay times. Each band of each
@@ -30,17 +37,29 @@ class Reverb {
   Reverb& operator=(const Reverb&) = delete;
 
   // Any thread. The values in `late` must be in range.
-  [[nodiscard]] SendGains GainsFor(const LateReverb& late) const;
+  [[nodiscard]] BandSends SendsFor(const LateReverb& late) const { return tuning_.SendsFor(late); }
 
   [[nodiscard]] const BandSplitter& splitter() const { return splitter_; }
 
+  // For a tail with this mean direction, which has been feeding `beam`.
+  Route RouteFor(const Direction& direction, int beam);
+
+  // In each quantum, draws the route's beam towards its direction.
+  void Pull(const Route& route, float weight);
+
   // The block to add to in this quantum.
-  Block& Input(int decay, int component);
+  Block& Input(int decay, int component) {
+    Tail& tail = components_[component].tails[decay];
+    tail.awake_quanta = tail.ring_quanta;
+    return tail.input;
+  }
 
   // Adds the tails to `bus`, and clears the inputs.
   void Process(const Panner& panner, Bus& bus);
 
  private:
+  using LineGains = std::array<LaneGains, kLineCount / kLanes>;
+
   struct Tail {
     ReverbNetwork network;
     int ring_quanta = 0;  // Until its output is negligible.
@@ -51,16 +70,32 @@ class Reverb {
     std::vector<Tail> tails;
     Diffuser diffuser;
   };
+  struct Beam {
+    Direction direction{};  // A mean, as in LateReverb.
+    Direction pull{};
+    float weight = 0;
+    bool is_busy = false;  // Being fed, or ringing too loudly to be turned elsewhere.
+    bool is_new = false;
+    LineGains gains{};
+  };
 
-  [[nodiscard]] BusFrame PanLine(const Panner& panner, int line) const;
+  // Line i is heard from its own direction, drawn together to have the mean `direction`.
+  [[nodiscard]] LineGains PanLines(const Panner& panner, const Direction& direction) const;
   [[nodiscard]] ReverbTuning Tune(const Panner& panner) const;
+  // Returns false, and leaves `lines` alone, if the component is asleep.
+  static bool Run(Component& component, LineBlocks& lines);
+  static void Mix(const LineBlocks& lines, const LineGains& to, const Panner& panner,
+                  LineGains& gains, Bus& bus);
+  void ProcessBeam(int index, const Panner& panner, Bus& bus);
 
   NetworkShape shape_;
   BandSplitter splitter_;
   std::array<Direction, kLineCount> directions_;  // Where each line is heard from.
   ReverbTuning tuning_;
+  float turn_smoothing_;
   std::vector<Component> components_;
-  std::array<LaneGains, kLineCount / kLanes> bus_gains_{};
+  LineGains wide_gains_;
+  std::array<Beam, kBeamCount> beams_{};
 };
 
 }  // namespace earshot::render

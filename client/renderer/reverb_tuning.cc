@@ -36,7 +36,7 @@ std::array<Spectrum, kBandCount + 2> BandSpectra(const BandSplitter& splitter, F
   SplitterState state{};
   for (int frame = 0; frame < fft.size(); frame += kQuantum) {
     BandBlocks bands;
-    SplitBands(splitter, state, ImpulseAt(frame), bands);
+    SplitBands(splitter, state, ImpulseAt(frame).data(), bands);
     for (int band = 0; band < kBandCount; ++band) {
       responses[band + 1].insert(responses[band + 1].end(), bands[band].begin(), bands[band].end());
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <memory>
 #include <numbers>
 #include <optional>
@@ -16,6 +17,7 @@ namespace earshot {
 
 using Signal = std::vector<float>;
 
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 inline constexpr int kRate = 48'000;
 inline constexpr SourceId kSource = 7;
 inline constexpr Direction kAhead = {0, 0, -1};
@@ -90,7 +92,8 @@ class Rig {
       : renderer_(Renderer::Create({.sample_rate_hz = sample_rate_hz,
                                     .layout = layout,
                                     .voice_count = 2,
-                                    .space = space})
+                                    .space = space,
+                                    .ceiling = kInfinity})
                       .value()) {}
 
   Renderer* operator->() { return renderer_.get(); }

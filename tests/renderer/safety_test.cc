@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <fstream>
-#include <limits>
 #include <new>
 #include <thread>
 
@@ -42,8 +41,6 @@ namespace earshot {
 namespace {
 
 using testing::HasSubstr;
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Any of its values may be nonsense.
 Packet RandomPacket(std::mt19937& generator) {

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "client/renderer/clock.h"
+#include "client/renderer/delay_line.h"
+#include "client/renderer/glide.h"
+#include "client/renderer/pace.h"
+#include "client/renderer/plan.h"
+#include "client/renderer/tap_bank.h"
+
+namespace earshot::render {
+
+// One path of one voice: how its delay, direction and colour move from each value to the next. The
+// audio itself is the bank's work.
+class Tap {
+ public:
+  // Which of its voice's levels applies. A steered tap is the straight path under local positions.
+  enum Role : std::uint8_t { kSteered, kDry, kEarly, kRoleCount };
+
+  // What the voice as a whole adds, in each quantum.
+  struct Mix {
+    std::array<float, kRoleCount> levels{};
+    std::array<float, kRoleCount> focus{};
+    double earliest_frames = 0;  // No course counts as shorter.
+    double advance_frames = 0;   // Then taken off all of them.
+    double longest_frames = 0;
+  };
+
+  // Takes a place in `bank`, until Remove.
+  Tap(const PathPlan& path, Role role, bool at_once, TapBank& bank, const Clock& clock);
+  void Remove() { bank_->Remove(handle_); }
+
+  // Whether it can glide to `path`. If not, the two are cross-faded.
+  [[nodiscard]] bool CanFollow(const PathPlan& path, Role role, const Clock& clock) const;
+
+  // Acts only on what has changed. The delay always glides.
+  void Follow(const PathPlan& path, bool at_once, const Clock& clock);
+
+  void FadeOut() { is_live_ = false; }
+
+  // Call both once in each quantum, in this order.
+  void AdvanceCourse() { course_.Next(); }
+  void Steer(const Mix& mix, const Clock& clock, DelayLine& line);
+
+  [[nodiscard]] std::uint32_t path_id() const { return path_id_; }
+  [[nodiscard]] Role role() const { return role_; }
+  [[nodiscard]] bool is_live() const { return is_live_; }
+  [[nodiscard]] bool has_faded_out() const { return !is_live_ && fade_ == 0; }
+  // The path's delay as it glides, and the delay that is heard.
+  [[nodiscard]] double course_frames() const { return course_.value(); }
+  [[nodiscard]] double delay_frames() const { return delay_frames_; }
+
+ private:
+  [[nodiscard]] float DelayChangeSeconds(const PathPlan& path, const Clock& clock) const;
+
+  TapBank* bank_;
+  TapBank::Handle handle_;
+  std::uint32_t path_id_;
+  Role role_;
+  bool is_light_;
+  bool is_live_ = true;
+  bool is_new_ = true;
+  float fade_;
+  Pace pace_;
+
+  Glide<double> course_;
+  Smoother<double> smoothed_delay_;
+  double delay_frames_ = 0;
+  std::array<Glide<float>, 3> direction_;
+
+  Revision tone_;
+  // The equalizer's gain moves by ratios, as the levels of its shelves do.
+  float gain_;
+  float gain_target_;
+  float gain_ratio_ = 1;
+  int gain_quanta_ = 0;
+
+  // From the last Mix while it was live.
+  float level_ = 0;
+  float focus_ = 1;
+  double shift_frames_ = 0;
+};
+
+}  // namespace earshot::render
