@@ -31,20 +31,18 @@ using LaneGains = std::array<BusFrame, kLanes>;
 
 // Where eight sounds are to be heard from.
 struct LaneAims {
-  // A zero direction is taken as straight ahead. With a focus of 0 it has no effect at all.
-  void Set(int lane, const std::array<float, 3>& direction, float its_gain, float its_focus) {
+  // A zero direction is taken as straight ahead.
+  void Set(int lane, const std::array<float, 3>& direction, float its_gain) {
     x[lane] = direction[0];
     y[lane] = direction[1];
     z[lane] = direction[2];
     gain[lane] = its_gain;
-    focus[lane] = its_focus;
   }
 
   Lanes x{};  // In the default Space, and of any length.
   Lanes y{};
   Lanes z{};
   Lanes gain{};
-  Lanes focus{};
 };
 
 // Has no early exit, so that it is vectorised.

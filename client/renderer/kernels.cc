@@ -285,10 +285,8 @@ HWY_FLATTEN void EncodeHarmonics(const std::array<Direction, 3>& head, const Lan
                                  LaneGains& gains) {
   alignas(32) float channels[kBusChannels * kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
-    const BusFrame frame =
-        SphericalHarmonics(InHeadSpace(head, aims, lane), aims.gain[lane] * aims.focus[lane]);
-    channels[lane] = aims.gain[lane];
-    for (int c = 1; c < kBusChannels; ++c) channels[c * kLanes + lane] = frame[c];
+    const BusFrame frame = SphericalHarmonics(InHeadSpace(head, aims, lane), aims.gain[lane]);
+    for (int c = 0; c < kBusChannels; ++c) channels[c * kLanes + lane] = frame[c];
   }
   for (std::ptrdiff_t c = 0; c < kBusChannels; c += kLanes) {
     Transpose(channels + c * kLanes, kLanes, reinterpret_cast<float*>(gains.data()) + c,

@@ -35,6 +35,10 @@ Panner::Panner(const RendererOptions& options) : layout_(options.layout) {
       bus_channels_ = kBusChannels;
       break;
   }
+  if (layout_ == OutputLayout::kStereo || layout_ == OutputLayout::kBinaural) {
+    centre_gains_[0] = centre_gains_[1] = std::sqrt(0.5f);
+  }
+  if (!ring_.empty()) centre_gains_ = PanRound({0, 0, 1});
   SetHead({});
 }
 
@@ -45,9 +49,9 @@ void Panner::SetHead(const HeadOrientation& head) {
 }
 
 // Between the two loudspeakers on either side, and spreading to all as it leaves their plane.
-BusFrame Panner::PanRound(const Direction& unit, float focus) const {
+BusFrame Panner::PanRound(const Direction& unit) const {
   const float level = std::sqrt(unit[0] * unit[0] + unit[1] * unit[1]);
-  const float even = (1 - focus * level) / std::sqrt(static_cast<float>(ring_.size()));
+  const float even = (1 - level) / std::sqrt(static_cast<float>(ring_.size()));
   BusFrame gains{};
   for (const Speaker& speaker : ring_) gains[speaker.channel] = even;
   const Speaker* before = &ring_.back();
@@ -55,7 +59,7 @@ BusFrame Panner::PanRound(const Direction& unit, float focus) const {
     const float to_before = unit[0] * after.left - unit[1] * after.forward;
     const float to_after = unit[1] * before->forward - unit[0] * before->left;
     if (to_before >= 0 && to_after >= 0 && to_before + to_after > 1e-6f) {
-      const float scale = focus * level / std::sqrt(to_before * to_before + to_after * to_after);
+      const float scale = level / std::sqrt(to_before * to_before + to_after * to_after);
       gains[before->channel] += scale * to_before;
       gains[after.channel] += scale * to_after;
       break;
@@ -78,12 +82,18 @@ void Panner::Pan(const LaneAims& aims, LaneGains& gains) const {
     }
     const Direction unit = InHeadSpace(head_, aims, lane);
     // The stereo law is smooth as a source passes through either side.
-    const float left = aims.focus[lane] * unit[1];
-    frame = ring_.empty() ? BusFrame{{1 + left, 1 - left}} : PanRound(unit, aims.focus[lane]);
+    frame = ring_.empty() ? BusFrame{{1 + unit[1], 1 - unit[1]}} : PanRound(unit);
     float energy = 0;
     for (int c = 0; c < bus_channels_; ++c) energy += frame[c] * frame[c];
     const float scale = aims.gain[lane] / std::sqrt(energy);
     for (float& gain : frame) gain *= scale;
+  }
+}
+
+void Panner::AddCentre(const float* centre, Bus& output) const {
+  if (std::all_of(centre, centre + kQuantum, [](float sample) { return sample == 0; })) return;
+  for (int t = 0; t < kQuantum; ++t) {
+    for (int c = 0; c < kBusChannels; ++c) output[t][c] += centre[t] * centre_gains_[c];
   }
 }
 

@@ -22,6 +22,9 @@ class Panner {
   // For unrelated signals that together make a diffuse sound.
   void PanDiffuse(const LaneAims& aims, LaneGains& gains) const;
 
+  // Adds a sound with no direction to the output channels.
+  void AddCentre(const float* centre, Bus& output) const;
+
   [[nodiscard]] int bus_channels() const { return bus_channels_; }
 
   // The energies of this many channels, from the first, add up to a sound's level.
@@ -37,10 +40,11 @@ class Panner {
   [[nodiscard]] bool is_ambisonic() const {
     return layout_ == OutputLayout::kBinaural || layout_ == OutputLayout::kAmbisonics;
   }
-  [[nodiscard]] BusFrame PanRound(const Direction& unit, float focus) const;
+  [[nodiscard]] BusFrame PanRound(const Direction& unit) const;
 
   OutputLayout layout_;
   int bus_channels_ = 1;
+  BusFrame centre_gains_ = {{1}};
   std::vector<Speaker> ring_;        // Anticlockwise, seen from above.
   std::array<Direction, 3> head_{};  // Forward, left and up.
 };

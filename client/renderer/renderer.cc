@@ -72,6 +72,7 @@ class BusRenderer final : public Renderer {
                .reverb = &reverb_,
                .plan = &no_plan_},
         decoder_(std::move(decoder)),
+        centre_(kQuantum + decoder_frames(), kQuantum, kQuantum),
         limiter_(options.ceiling, channel_count_, options.sample_rate_hz) {
     voices_.reserve(options.voice_count);
     for (int i = 0; i < options.voice_count; ++i) voices_.emplace_back(stage_);
@@ -121,8 +122,7 @@ class BusRenderer final : public Renderer {
   [[nodiscard]] int channel_count() const override { return channel_count_; }
 
   [[nodiscard]] int latency_frames() const override {
-    return kQuantum + DelayLine::kLatencyFrames + Limiter::kLatencyFrames +
-           (decoder_ ? decoder_->latency_frames() : 0);
+    return kQuantum + DelayLine::kLatencyFrames + Limiter::kLatencyFrames + decoder_frames();
   }
 
   [[nodiscard]] std::int64_t TailFrames(const Packet& packet) const override {
@@ -130,6 +130,8 @@ class BusRenderer final : public Renderer {
   }
 
  private:
+  [[nodiscard]] int decoder_frames() const { return decoder_ ? decoder_->latency_frames() : 0; }
+
   // Returns whether the voices have anything new to follow.
   bool RefreshPlan() {
     const bool is_new = plans_.Refresh();
@@ -147,11 +149,15 @@ class BusRenderer final : public Renderer {
     const bool plan_is_new = RefreshPlan();
     for (Voice& voice : voices_) voice.Process(plan_is_new);
     bus_ = {};
-    stage_.banks.full.Process(panner_, bus_);
-    stage_.banks.light.Process(panner_, bus_);
+    Block centre{};
+    stage_.banks.full.Process(panner_, bus_, centre);
+    stage_.banks.light.Process(panner_, bus_, centre);
+    std::ranges::copy(centre, centre_.Next());
+    centre_.Commit();
     reverb_.Process(panner_, bus_);
     if (decoder_) decoder_->Decode(bus_);
     if (layout_ == OutputLayout::kAmbisonics) ToSn3d(bus_);
+    panner_.AddCentre(centre_.Read(kQuantum + decoder_frames()), bus_);
     limiter_.Process(bus_);
     filled_ = 0;
   }
@@ -170,6 +176,7 @@ class BusRenderer final : public Renderer {
   Stage stage_;
   std::vector<Voice> voices_;
   std::optional<BinauralDecoder> decoder_;
+  Ring centre_;  // Sound with no direction, which goes round the decoder.
   Limiter limiter_;
 };
 

@@ -76,7 +76,7 @@ Reverb::LineGains Reverb::PanLines(const Panner& panner, const Direction& direct
       const std::size_t line = group * kLanes + lane;
       Direction from = directions_[line];
       for (int axis = 0; axis < 3; ++axis) from[axis] += k * towards[axis];
-      aims.Set(lane, from, shape_.lines[line].output_sign, 1);
+      aims.Set(lane, from, shape_.lines[line].output_sign);
     }
     panner.PanDiffuse(aims, gains[group]);
   }

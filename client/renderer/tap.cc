@@ -74,7 +74,7 @@ void Tap::Steer(const Mix& mix, const Clock& clock, DelayLine& line) {
   const float fade_step = 1.0f / clock.fade_quanta();
   if (is_live_) {
     level_ = mix.levels[role_];
-    focus_ = mix.focus[role_];
+    centred_ = role_ == kEarly ? 0 : mix.centred;
     shift_frames_ = std::max(course, mix.earliest_frames) - mix.advance_frames - course;
     fade_ = std::min(fade_ + fade_step, 1.0f);
   } else {
@@ -91,7 +91,7 @@ void Tap::Steer(const Mix& mix, const Clock& clock, DelayLine& line) {
   is_new_ = false;
   bank_->Steer(handle_, line.Aim(from, delay_frames_),
                {direction_[0].Next(), direction_[1].Next(), direction_[2].Next()},
-               gain_ * level_ * fade_ * fade_ * (3 - 2 * fade_), focus_);
+               gain_ * level_ * fade_ * fade_ * (3 - 2 * fade_), centred_);
 }
 
 }  // namespace earshot::render

@@ -23,7 +23,7 @@ class Tap {
   // What the voice as a whole adds, in each quantum.
   struct Mix {
     std::array<float, kRoleCount> levels{};
-    std::array<float, kRoleCount> focus{};
+    float centred = 0;           // The share of the dry paths that has no direction.
     double earliest_frames = 0;  // No course counts as shorter.
     double advance_frames = 0;   // Then taken off all of them.
     double longest_frames = 0;
@@ -80,7 +80,7 @@ class Tap {
 
   // From the last Mix while it was live.
   float level_ = 0;
-  float focus_ = 1;
+  float centred_ = 0;
   double shift_frames_ = 0;
 };
 

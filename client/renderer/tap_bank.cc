@@ -25,6 +25,7 @@ void TapBank::Remove(Handle handle) {
   const unsigned lane = handle % kLanes;
   Steer(handle, {}, {}, 0, 0);
   batch.gains[lane] = {};
+  batch.centre_from[lane] = 0;
   batch.used &= ~(1u << lane);
   batch.at_once &= batch.used;
   first_open_ = std::min(first_open_, handle / kLanes);
@@ -52,7 +53,7 @@ void TapBank::Retune(Handle handle, const Equalizer& equalizer, int quanta) {
   shelves.share_step[lane] = 1.0f / std::max(quanta, 1);
 }
 
-void TapBank::Process(const Panner& panner, Bus& bus) {
+void TapBank::Process(const Panner& panner, Bus& bus, Block& centre) {
   for (unsigned index = 0; index < end_; ++index) {
     Batch& batch = batches_[index];
     if (batch.used == 0) continue;
@@ -61,12 +62,20 @@ void TapBank::Process(const Panner& panner, Bus& bus) {
     for (; batch.at_once != 0; batch.at_once &= batch.at_once - 1) {
       const int lane = std::countr_zero(batch.at_once);
       batch.gains[lane] = gains[lane];
+      batch.centre_from[lane] = batch.centre_to[lane];
     }
     LaneBlock signal;
     ReadTaps(batch.cursors, batches_[std::min(index + 1, end_ - 1)].cursors, signal);
     (is_light_ ? EqualizeLightly : Equalize)(batch.shelves, signal);
     MixToBus(signal, batch.gains, gains, panner.bus_channels(), bus);
     batch.gains = gains;
+    if (IsZero(batch.centre_from) && IsZero(batch.centre_to)) continue;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      Block samples;
+      for (int t = 0; t < kQuantum; ++t) samples[t] = signal[t][lane];
+      AddScaled(samples.data(), batch.centre_from[lane], batch.centre_to[lane], centre);
+    }
+    batch.centre_from = batch.centre_to;
   }
 }
 

@@ -27,16 +27,18 @@ class TapBank {
   // Makes the coming quantum start with the direction and gain that it ends with.
   void SkipRamp(Handle handle) { batches_[handle / kLanes].at_once |= 1u << handle % kLanes; }
 
-  // For every tap and quantum. The direction, gain and focus are those at the quantum's end.
+  // For every tap and quantum. The direction and gain are those at the quantum's end, and so is
+  // `centred`, the share of the gain that has no direction.
   void Steer(Handle handle, const TapCursor& cursor, const Direction& direction, float gain,
-             float focus) {
+             float centred) {
     Batch& batch = batches_[handle / kLanes];
     batch.cursors[handle % kLanes] = cursor;
-    batch.aims.Set(static_cast<int>(handle % kLanes), direction, gain, focus);
+    batch.aims.Set(static_cast<int>(handle % kLanes), direction, gain - gain * centred);
+    batch.centre_to[handle % kLanes] = gain * centred;
   }
 
-  // Adds one quantum of every tap to `bus`.
-  void Process(const Panner& panner, Bus& bus);
+  // Adds one quantum of every tap to `bus`, or to `centre` where it has no direction.
+  void Process(const Panner& panner, Bus& bus, Block& centre);
 
  private:
   struct Batch {
@@ -45,6 +47,8 @@ class TapBank {
     TapCursors cursors;
     LaneAims aims;
     LaneGains gains{};  // At the end of the last quantum.
+    Lanes centre_from{};
+    Lanes centre_to{};
     GlidingShelves shelves;
   };
 

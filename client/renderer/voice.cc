@@ -241,13 +241,12 @@ void Voice::Mix() {
   const float distance_m = distance_m_.Next();
   const float roll_off = RollOffGain(distance_m);
   const float dry = SafeGain(controls_.dry) * roll_off;
-  const float focus = focus_.Next(controls_.directional ? 1 : 0, smoothing);
   Tap::Mix mix = {
       .levels = {levels_[Tap::kSteered].Next(dry / std::max(distance_m, kNearestMetres),
                                              std::exchange(straight_jumps_, false) ? 1 : smoothing),
                  levels_[Tap::kDry].Next(dry, smoothing),
                  levels_[Tap::kEarly].Next(SafeGain(controls_.early) * roll_off, smoothing)},
-      .focus = {focus, focus, 1}};
+      .centred = centred_.Next(controls_.directional ? 0 : 1, smoothing)};
   longest_frames_ = std::max<double>(taps_.Steer(mix, line_), send_.onset_frames());
   send_.Process(line_, late_level_.Next(SafeGain(controls_.late) * roll_off, smoothing),
                 stage_->clock, *stage_->reverb);

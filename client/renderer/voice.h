@@ -90,7 +90,7 @@ class Voice {
   Glide<float> distance_m_;
   std::array<Smoother<float>, Tap::kRoleCount> levels_;
   Smoother<float> late_level_;
-  Smoother<float> focus_;
+  Smoother<float> centred_;
   bool levels_jump_ = false;
   bool straight_jumps_ = false;
 

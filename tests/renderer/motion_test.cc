@@ -11,58 +11,60 @@ namespace {
 using audio::Decibels;
 using audio::Energy;
 
-constexpr double kSpeedOfSound = 343.2;
+// When things that are sent at a steady rate come. The first comes at once.
+class Arrivals {
+ public:
+  Arrivals(double rate_hz, double jitter_s, double loss = 0)
+      : rate_hz_(rate_hz), jitter_s_(jitter_s), loss_(loss) {}
 
-std::span<const float> Between(const Signal& signal, double from_s, double to_s) {
-  return std::span(signal).subspan(std::lround(from_s * kRate),
-                                   std::lround((to_s - from_s) * kRate));
-}
-
-// The share of the energy outside a range of frequencies, with the signal's own ends faded.
-double OutsideDb(std::span<const float> signal, double low_hz, double high_hz) {
-  Signal faded(signal.begin(), signal.end());
-  constexpr int kFade = kRate / 10;
-  for (int i = 0; i < kFade; ++i) {
-    const auto gain = static_cast<float>(0.5 - 0.5 * std::cos(std::numbers::pi * i / kFade));
-    faded[i] *= gain;
-    faded[faded.size() - 1 - i] *= gain;
+  // When the newest of those that have come since the last call was sent.
+  std::optional<double> Poll(double now_s) {
+    std::optional<double> sent_s;
+    while (now_s >= due_s_) {
+      if (count_ == 0 || Random() >= loss_) sent_s = count_ / rate_hz_;
+      due_s_ = ++count_ / rate_hz_ + jitter_s_ * Random();
+    }
+    return sent_s;
   }
-  return Decibels((audio::EnergyBetween(faded, kRate, 0, low_hz) +
-                   audio::EnergyBetween(faded, kRate, high_hz, kRate)) /
-                  Energy(faded));
-}
 
-double PitchHz(std::span<const float> tone) {
-  int crossings = 0;
-  for (std::size_t i = 1; i < tone.size(); ++i) crossings += (tone[i - 1] < 0) != (tone[i] < 0);
-  return crossings * kRate / (2.0 * static_cast<double>(tone.size()));
-}
+ private:
+  double Random() { return static_cast<double>(generator_()) / 0x1p32; }
+
+  double rate_hz_;
+  double jitter_s_;
+  double loss_;
+  std::mt19937 generator_{3};
+  int count_ = 0;
+  double due_s_ = 0;
+};
 
 struct Network {
   double jitter_s = 0;
   double loss = 0;
   int block_frames = 256;
+  double rate_hz = 10;
 };
 
-// The first channel of a 1 kHz tone, as packets made ten times a second come over `network`.
+// The first channel of a 1 kHz tone, as packets come over `network`.
 Signal PlayTone(OutputLayout layout, double seconds, const std::function<Packet(double)>& packet_at,
                 const Network& network = {}) {
   Rig rig(layout);
-  std::mt19937 generator(3);
-  const auto random = [&] { return static_cast<double>(generator()) / 0x1p32; };
-  const Signal tone = Tone(1000, static_cast<int>(seconds * kRate) + network.block_frames);
-  Signal frames;
-  int update = 0;
-  double arrival_s = 0;
-  for (int i = 0; i < seconds * kRate; i += network.block_frames) {
-    if (i >= arrival_s * kRate) {
-      if (update == 0 || random() >= network.loss) rig->SetPacket(packet_at(update / 10.0));
-      arrival_s = ++update / 10.0 + network.jitter_s * random();
-    }
-    const Signal block = rig.Play(std::span(tone).subspan(i, network.block_frames));
-    frames.insert(frames.end(), block.begin(), block.end());
+  Arrivals packets(network.rate_hz, network.jitter_s, network.loss);
+  return rig.Stream(Tone(1000, static_cast<int>(seconds * kRate)), network.block_frames,
+                    [&](double now_s) {
+                      if (const auto sent_s = packets.Poll(now_s))
+                        rig->SetPacket(packet_at(*sent_s));
+                    });
+}
+
+// The most by which the pitch strays in any 20 ms.
+double PitchErrorHz(const Signal& tone, double from_s, double to_s, double pitch_hz) {
+  double worst = 0;
+  for (int i = 0; from_s + 0.02 * (i + 1) <= to_s; ++i) {
+    const double start_s = from_s + 0.02 * i;
+    worst = std::max(worst, std::abs(PitchHz(Between(tone, start_s, start_s + 0.02)) - pitch_hz));
   }
-  return audio::Channel(frames, 0, rig->channel_count());
+  return worst;
 }
 
 // A source that passes 2 m ahead after two seconds. Its delay is that of the sound now arriving.
@@ -89,6 +91,113 @@ TEST(MotionTest, AFastSourceOnABadNetworkMakesNoZipperNoise) {
   }
   RecordProperty("worst_db", std::to_string(worst_db));
   EXPECT_LT(worst_db, -60);
+}
+
+// Scenario 25, with values as coarse as those of the compact form, and 1,000 km from the origin.
+TEST(MotionTest, AFlyByIsCleanWithOrWithoutPositionsAndDoppler) {
+  constexpr double kFar = 1e6;
+  const auto coarse = [](Packet packet) {
+    Path& path = packet.paths[0];
+    path.delay_s = std::round(path.delay_s / 2e-5f) * 2e-5f;
+    path.energy.fill(std::pow(10.0f, std::round(20 * std::log10(path.energy[0])) / 20));
+    for (float& part : path.direction) part = std::round(25 * part) / 25;
+    return packet;
+  };
+  const Signal tone = Tone(1000, 4 * kRate);
+  Rig rig(OutputLayout::kBinaural);
+  rig->SetListenerPosition({kFar, 0, kFar});
+  double worst_db = -200;
+  for (const bool doppler : {true, false}) {
+    for (const double frame_rate_hz : {0, 30, 60, 144}) {
+      for (const int block_frames : {64, 480, 1024}) {
+        SCOPED_TRACE(testing::Message() << doppler << " " << frame_rate_hz << " " << block_frames);
+        rig.voice() = {.source = kSource, .controls = {.doppler = doppler}};
+        rig.StartClean();
+        Arrivals packets(30, 0.03, 0.05);
+        Arrivals frames(frame_rate_hz, 0.004);
+        const Signal heard = rig.Stream(tone, block_frames, [&](double now_s) {
+          if (const auto sent_s = packets.Poll(now_s)) rig->SetPacket(coarse(FlyBy(30, *sent_s)));
+          if (const auto frame_s = frame_rate_hz > 0 ? frames.Poll(now_s) : std::nullopt) {
+            rig.voice().position = {kFar + 30 * (*frame_s - 2), 0, kFar - 2};
+          }
+        });
+        const double outside_db = OutsideDb(Between(heard, 0.3, 4), 800, 1250);
+        EXPECT_LT(outside_db, -60);
+        worst_db = std::max(worst_db, outside_db);
+        const double mach = doppler ? 30 / kSpeedOfSound : 0;
+        const double margin_hz = frame_rate_hz > 0 ? 1 : 3;  // Jitter moves a window's ends.
+        EXPECT_NEAR(PitchHz(Between(heard, 0.7, 1.6)), 1000 / (1 - mach), margin_hz);
+        EXPECT_NEAR(PitchHz(Between(heard, 2.8, 3.9)), 1000 / (1 + mach), margin_hz);
+        if (!doppler) {
+          EXPECT_LT(PitchErrorHz(heard, 0.3, 1.7, 1000), 0.5);
+        } else if (frame_rate_hz > 0) {
+          EXPECT_LT(PitchErrorHz(heard, 0.7, 1.6, 1000 / (1 - mach)), 10);
+        }
+      }
+    }
+  }
+  RecordProperty("worst_db", std::to_string(worst_db));
+}
+
+TEST(MotionTest, AMovingListenerHearsTheShiftOfAMovingListener) {
+  Rig rig;
+  rig.voice().position = {0, 0, -80};
+  Arrivals frames(60, 0);
+  const Signal heard = rig.Stream(Tone(1000, 2 * kRate), 256, [&](double now_s) {
+    if (const auto frame_s = frames.Poll(now_s)) rig->SetListenerPosition({0, 0, -30 * *frame_s});
+  });
+  EXPECT_NEAR(PitchHz(Between(heard, 0.7, 2)), 1000 * (1 + 30 / kSpeedOfSound), 1);
+}
+
+TEST(MotionTest, WithoutDopplerAToneAndItsEchoDoNotFlutter) {
+  Rig rig;
+  rig.voice().controls.doppler = false;
+  const Signal heard = rig.Stream(Tone(1000, 2 * kRate), 1600, [&](double now_s) {
+    const double delay_s = 0.01 + 20 * now_s / kSpeedOfSound;
+    rig->SetPacket(
+        PacketOf({FlatPath(static_cast<float>(delay_s)), Reflection(1, delay_s + 0.005, 0.25f)}));
+  });
+  // Five whole cycles apart, the two add up.
+  for (int i = 2; i < 40; ++i) {
+    EXPECT_NEAR(Energy(Between(heard, 0.05 * i, 0.05 * (i + 1))) / (0.05 * kRate), 1.5 * 1.5 / 2,
+                1e-3);
+  }
+}
+
+TEST(MotionTest, EachPathGlidesAtThePaceOfItsOwnChanges) {
+  for (const double rate_hz : {30, 10, 2}) {
+    const Signal heard =
+        PlayTone(OutputLayout::kMono, 5,
+                 [&](double t) {
+                   const double refreshed_s = std::floor(t * rate_hz + 1e-6) / rate_hz;
+                   return PacketOf({FlatPath(static_cast<float>(t / kSpeedOfSound), 1e-12f),
+                                    Reflection(1, 0.02 + 5 * refreshed_s / kSpeedOfSound, 1)});
+                 },
+                 {.block_frames = 64, .rate_hz = 30});
+    // A staircase would swing by the whole shift, 15 Hz.
+    EXPECT_LT(PitchErrorHz(heard, 3, 5, 1000 * (1 - 5 / kSpeedOfSound)), 1.5) << rate_hz;
+  }
+}
+
+TEST(MotionTest, APathThatStoodStillSetsOffPromptly) {
+  const Signal heard = PlayTone(OutputLayout::kMono, 4, [](double t) {
+    return PacketOf({Reflection(1, 0.02 + 5 * std::max(0.0, t - 3) / kSpeedOfSound, 1)});
+  });
+  EXPECT_LT(PitchErrorHz(heard, 3.35, 4, 1000 * (1 - 5 / kSpeedOfSound)), 1.5);
+}
+
+TEST(MotionTest, RepeatingAPacketChangesNothing) {
+  const auto play = [](double rate_hz) {
+    return PlayTone(OutputLayout::kMono, 1,
+                    [](double t) {
+                      const double update_s = std::floor(t * 10 + 1e-6) / 10;
+                      return PacketOf({StraightPath(2 + 5 * update_s),
+                                       Reflection(1, 0.03 - update_s / 100, 0.1f)},
+                                      FlatLate(0.3f, 0.1f + static_cast<float>(update_s)));
+                    },
+                    {.block_frames = 250, .rate_hz = rate_hz});
+  };
+  EXPECT_EQ(play(10), play(40));
 }
 
 TEST(MotionTest, PitchFollowsDoppler) {

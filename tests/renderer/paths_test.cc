@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <string>
 
 #include "client/renderer/directions.h"
 #include "hwy/targets.h"
@@ -12,10 +13,6 @@ namespace {
 using audio::BandEnergy;
 using audio::Decibels;
 using audio::Energy;
-
-std::ptrdiff_t PeakFrame(const Signal& signal) {
-  return std::ranges::max_element(signal, {}, [](float x) { return std::abs(x); }) - signal.begin();
-}
 
 class PathsAtRateTest : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(Hz, PathsAtRateTest, testing::Values(8'000, 44'100, 48'000, 192'000),
@@ -93,6 +90,65 @@ TEST(PathsTest, EveryPathOfAFullPacketIsHeard) {
   const Signal response = rig.Response(PacketOf(paths));
   for (int i = 0; i < kMaxPathsPerSource; ++i) {
     EXPECT_NEAR(response[rig->latency_frames() + i * kRate / 128], 1 / std::sqrt(1 + i), 1e-5);
+  }
+}
+
+// Reflections of random colours, from gentle to steep, far enough apart to be measured one by one.
+TEST(PathsTest, ReflectionsKeepTheirBandGainsAndTheirTotal) {
+  constexpr int kCount = 16;
+  constexpr double kApartSeconds = 0.1;
+  Rig rig;
+  std::mt19937 generator(4);
+  double worst_db = 0;
+  double worst_total_db = 0;
+  for (const float step_db : {0.5f, 1.0f, 2.0f, 3.0f, 6.0f}) {
+    for (const bool alike : {false, true}) {
+      std::vector<Path> paths;
+      for (int i = 0; i < kCount; ++i) {
+        BandValues gains_db;
+        float db = -10;
+        for (float& band : gains_db)
+          band = db += step_db * std::uniform_real_distribution(-1.0f, 0.4f)(generator);
+        paths.push_back(Reflection(i + 1, kApartSeconds * (i + 0.01), 0));
+        paths.back().energy = alike && i > 0 ? paths[0].energy : FromDecibels(gains_db);
+      }
+      rig->SetPacket({});
+      rig->SetPacket(PacketOf(paths));
+      const Signal response = rig.Impulse(kCount * kApartSeconds);
+      for (int band = 0; band < kBandCount; ++band) {
+        double total = 0;
+        double wanted = 0;
+        for (int i = 0; i < kCount; ++i) {
+          const double energy =
+              audio::EnergyAt(Between(response, i * kApartSeconds, (i + 1) * kApartSeconds), kRate,
+                              kBandCentresHz[band]);
+          worst_db = std::max(worst_db, std::abs(Decibels(energy / paths[i].energy[band])));
+          total += energy;
+          wanted += paths[i].energy[band];
+        }
+        worst_total_db = std::max(worst_total_db, std::abs(Decibels(total / wanted)));
+      }
+    }
+  }
+  RecordProperty("worst_db", std::to_string(worst_db));
+  RecordProperty("worst_total_db", std::to_string(worst_total_db));
+  EXPECT_LT(worst_db, 1.05);
+  EXPECT_LT(worst_total_db, 0.5);
+}
+
+// Scenario 22.
+TEST(PathsTest, NoiseThroughAWallIsMuffled) {
+  const BandValues gains_db = {-20, -20, -20, -35, -35, -35, -50, -50};
+  Rig rig;
+  rig->SetPacket(PacketOf({{.kind = PathKind::kTransmitted, .energy = FromDecibels(gains_db)}}));
+  const Signal noise = Noise(2 * kRate);
+  const Signal heard = rig.Play(noise, noise.size() + kRate / 4);
+  for (int band = 0; band < kBandCount; ++band) {
+    const auto near_centre = [&](const Signal& signal) {
+      return audio::EnergyBetween(signal, kRate, 0.95 * kBandCentresHz[band],
+                                  1.05 * kBandCentresHz[band]);
+    };
+    EXPECT_NEAR(Decibels(near_centre(heard) / near_centre(noise)), gains_db[band], 1) << band;
   }
 }
 
@@ -187,7 +243,10 @@ TEST(PathsTest, EveryInstructionSetGivesTheSameSound) {
     const BandValues energy = FromDecibels({0, -1, -3, -4, -4, -7, -9, -600 * delay_s});
     LateReverb late = FlatLate(30 * delay_s);
     late.direction = {0.1f, 0.2f, 0.3f};
-    rig->SetPacket(PacketOf({{.delay_s = delay_s, .direction = kRight, .energy = energy}}, late));
+    Path reflection = Reflection(1, 2 * delay_s, 0);
+    reflection.energy = FromDecibels({0, -1, -2, -3, -4, -5, -6, -350 * delay_s});
+    rig->SetPacket(
+        PacketOf({{.delay_s = delay_s, .direction = kRight, .energy = energy}, reflection}, late));
     return rig.Play(input);
   };
   Signal expected;

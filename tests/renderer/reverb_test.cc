@@ -72,6 +72,7 @@ TEST(ReverbTest, HoldsInEveryLayout) {
   for (const OutputLayout layout : {OutputLayout::kStereo, OutputLayout::kBinaural}) {
     for (const float decay_s : {0.3f, 1.2f}) ExpectRenders(FlatLate(decay_s), layout);
   }
+  ExpectRenders(FlatLate(0.5f), OutputLayout::kSurround51);
 }
 
 // Checks each band's level and final slope, and that its Schroeder curve, down to -45 dB, is the
@@ -155,6 +156,36 @@ TEST(ReverbTest, StartsAtItsOnsetWithTheClarityOfAnExponential) {
   }
 }
 
+TEST(ReverbTest, AWholeResponseHasTheLevelDecayAndClarityOfItsPacket) {
+  const LateReverb late = {.onset_s = 0.05f,
+                           .energy = FromDecibels({-12, -12, -12.5f, -13, -14, -15, -17, -21}),
+                           .decay_s = {1.9f, 1.8f, 1.6f, 1.4f, 1.2f, 1, 0.7f, 0.45f}};
+  const std::vector<Path> paths = {StraightPath(8), Reflection(1, 0.0371, 0.004f),
+                                   Reflection(2, 0.0513, 0.003f), Reflection(3, 0.131, 0.001f)};
+  Rig rig;
+  rig->SetPacket(PacketOf(paths, late));
+  const Signal response = rig.Impulse(2);
+  const double early_s = paths[0].delay_s + 0.08;
+  std::array<double, 3> worst{};
+  for (int band = 1; band < 7; ++band) {
+    const int hz = kBandCentresHz[band];
+    double later =
+        late.energy[band] * std::pow(1e-6, (early_s - late.onset_s) / late.decay_s[band]);
+    double early = late.energy[band] - later;
+    for (const Path& path : paths) (path.delay_s < early_s ? early : later) += path.energy[band];
+    const Signal octave = audio::OctaveBand(response, kRate, hz);
+    const std::array errors = {
+        Decibels(audio::BandEnergy(response, kRate, hz) / (early + later)),
+        audio::T30(octave, kRate) / late.decay_s[band] - 1,
+        audio::C80(octave, kRate, std::lround(paths[0].delay_s * kRate)) - Decibels(early / later)};
+    for (int i = 0; i < 3; ++i) worst[i] = std::max(worst[i], std::abs(errors[i]));
+  }
+  RecordProperty("worst_level_decay_clarity", testing::PrintToString(worst));
+  EXPECT_LT(worst[0], 1);
+  EXPECT_LT(worst[1], 0.1);
+  EXPECT_LT(worst[2], 1.5);
+}
+
 TEST(ReverbTest, IsAsDenseAsNoise) {
   Rig rig;
   const Signal response = rig.Response(PacketOf({}, FlatLate(2)));
@@ -225,6 +256,59 @@ TEST(ReverbTest, ANarrowerSpreadLeansFurtherInBothSlopes) {
     last_db = lean_db(0);
     RecordProperty("lean_db_at_" + std::to_string(std::lround(spread_deg)),
                    std::to_string(last_db));
+  }
+}
+
+// The energy-weighted mean direction, from the first-order channels of AmbiX.
+Direction MeanDirection(const std::vector<Signal>& ambix) {
+  const auto along = [&](int channel) {
+    return static_cast<float>(audio::Correlation(ambix[0], ambix[channel]) *
+                              std::sqrt(Energy(ambix[channel]) / Energy(ambix[0])));
+  };
+  return {-along(1), along(2), -along(3)};
+}
+
+TEST(ReverbTest, IsAsNarrowAsItsDirectionSays) {
+  Rig rig({.layout = OutputLayout::kAmbisonics, .ambisonic_order = 1, .ceiling = kInfinity});
+  for (const Direction& towards : {kRight, Direction{0, 0.6f, -0.8f}, Direction{-0.6f, 0, 0.8f}}) {
+    for (const float length : {0.3f, 0.55f, 0.62f, 0.8f, 0.95f, 1.0f}) {
+      LateReverb late = FlatLate(0.3f);
+      for (int axis = 0; axis < 3; ++axis) late.direction[axis] = length * towards[axis];
+      const auto ambix = rig.Responses(PacketOf({}, late));
+      const Direction mean = MeanDirection(ambix);
+      rig.Play({}, kRate / 4);  // Until its beam is free.
+      for (int axis = 0; axis < 3; ++axis) {
+        EXPECT_NEAR(mean[axis], late.direction[axis], length > 0.9f ? 0.02 : 0.08) << length;
+      }
+      EXPECT_NEAR(Decibels(audio::BandEnergy(ambix[0], kRate, 2000)), 0, 1) << length;
+    }
+  }
+}
+
+TEST(ReverbTest, TailsFromMoreDoorwaysThanBeamsKeepTheirLevelAndSide) {
+  constexpr int kDoorways = 12;
+  Rig rig({.layout = OutputLayout::kAmbisonics, .ambisonic_order = 1, .ceiling = kInfinity});
+  Packet packet;
+  for (int i = 0; i < kDoorways; ++i) {
+    LateReverb late = FlatLate(0.2f);
+    late.direction = {0.95f * std::cos(2.4f * i), 0, 0.95f * std::sin(2.4f * i)};
+    AddSource(packet, i, {}, late);
+  }
+  rig->SetPacket(packet);
+  const Signal faint(kRate / 4, 1e-9f);
+  const Signal impulse = {1};
+  for (int loud = 0; loud < kDoorways; ++loud) {
+    std::vector<VoiceInput> voices(kDoorways);
+    for (SourceId i = 0; i < kDoorways; ++i) voices[i] = {i, faint};
+    voices[loud].samples = impulse;
+    Signal frames(4 * faint.size());
+    rig->Render(voices, frames);
+    std::vector<Signal> ambix(4);
+    for (int c = 0; c < 4; ++c) ambix[c] = audio::Channel(frames, c, 4);
+    const Direction mean = MeanDirection(ambix);
+    const Direction& wanted = packet.sources[loud].late.direction;
+    EXPECT_GT(mean[0] * wanted[0] + mean[2] * wanted[2], loud < 6 ? 0.85 : 0.45) << loud;
+    EXPECT_NEAR(Decibels(audio::BandEnergy(ambix[0], kRate, 4000)), 0, 1) << loud;
   }
 }
 

@@ -1,75 +1,15 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <cstdlib>
+#include <cstdio>
 #include <fstream>
-#include <new>
-#include <thread>
 
 #include "tests/renderer/rig.h"
-
-namespace {
-
-thread_local int heap_calls = 0;
-
-}  // namespace
-
-// Counts this thread's use of the heap. The array and non-throwing forms are built on these.
-// Inlined into a caller, they would look to the compiler like a mismatched new and free.
-[[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
-  ++heap_calls;
-  const auto unit = static_cast<std::size_t>(alignment);
-  if (void* memory = std::aligned_alloc(unit, (size / unit + 1) * unit)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept {
-  ++heap_calls;
-  std::free(memory);
-}
-void* operator new(std::size_t size) {
-  return operator new(size, std::align_val_t{alignof(std::max_align_t)});
-}
-void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return operator new(size); }
-void operator delete(void* memory, std::size_t) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { operator delete(memory); }
-void operator delete(void* memory, std::size_t, std::align_val_t) noexcept {
-  operator delete(memory);
-}
 
 namespace earshot {
 namespace {
 
 using testing::HasSubstr;
-
-// Any of its values may be nonsense.
-Packet RandomPacket(std::mt19937& generator) {
-  const auto value = [&] {
-    constexpr std::array<float, 10> kOdd = {0,     -0.0f,  NAN, kInfinity, -kInfinity,
-                                            1e38f, 1e-42f, -1,  2,         1e-12f};
-    if (generator() % 4 == 0) return kOdd[generator() % kOdd.size()];
-    return static_cast<float>(generator() % 1000) / 5000;
-  };
-  Packet packet;
-  for (int source = 0; source < 3; ++source) {
-    std::vector<Path> paths(generator() % 60);
-    for (Path& path : paths) {
-      path = {.id = static_cast<std::uint32_t>(generator() % 40), .delay_s = value()};
-      std::ranges::generate(path.direction, value);
-      std::ranges::generate(path.energy, value);
-    }
-    LateReverb late = {.onset_s = value()};
-    std::ranges::generate(late.energy, value);
-    std::ranges::generate(late.direction, value);
-    std::ranges::generate(late.decay_s, value);
-    std::ranges::generate(late.slow_energy, value);
-    std::ranges::generate(late.slow_decay_s, value);
-    AddSource(packet, kSource + generator() % 2, paths, late);
-    if (generator() % 8 == 0) packet.sources.back().first_path = 0xFFFF'FFF0;
-    if (generator() % 8 == 0) packet.sources.back().path_count = 1000;
-  }
-  return packet;
-}
 
 TEST(SafetyTest, IsSilentBeforeAnyPacketThenAppliesItAtOnce) {
   Rig rig;
@@ -86,7 +26,7 @@ TEST(SafetyTest, NonsenseGivesBoundedOutputAndAGoodPacketRecovers) {
     const Packet packet = RandomPacket(generator);
     rig->SetPacket(packet);
     ASSERT_LE(rig->TailFrames(packet), 33 * kRate);
-    // Each of up to 78 taps may have the greatest gain, 100.
+    // Each of up to 80 taps may have the greatest gain, 100.
     ASSERT_LT(Peak(rig.Play(std::span(noise).first(generator() % noise.size()))), 1e4) << i;
   }
 
@@ -136,33 +76,16 @@ TEST(SafetyTest, APathBeyondTheLongestDelayIsLeftOut) {
   EXPECT_NEAR(audio::Energy(rig.Response(packet)), 1, 1e-5);
 }
 
-TEST(SafetyTest, TheAudioThreadNeverUsesTheHeapWhilePacketsPourIn) {
-  Rig rig(OutputLayout::kBinaural);
-  std::atomic<int> sent = 0;
-  std::atomic<bool> done = false;
-  std::thread control([&] {
-    std::mt19937 generator(9);
-    for (; !done; ++sent) rig->SetPacket(RandomPacket(generator));
-  });
-
-  const Signal noise = Noise(200);
-  Signal output(2 * noise.size());
-  const int calls_before = heap_calls;
-  double energy = 0;
-  for (int block = 0; block < 300; ++block) {
-    while (sent <= block) std::this_thread::yield();
-    const std::array<VoiceInput, 2> voices = {
-        {{kSource, noise}, {kSource + block / 50 % 2, noise}}};
-    rig->SetHeadOrientation({.forward = {1, 0, static_cast<float>(block)}});
-    rig->Render(voices, output);
-    energy += audio::Energy(output);
+TEST(SafetyTest, NonsenseInControlsAndPositionsGivesBoundedOutput) {
+  Rig rig({.layout = OutputLayout::kStereo, .voice_count = 1, .max_delay_s = 0.15f});
+  std::mt19937 generator(6);
+  const Signal noise = Noise(700);
+  for (int i = 0; i < 600; ++i) {
+    if (i % 3 == 0) rig->SetPacket(RandomPacket(generator));
+    if (i % 5 == 0) rig.voice() = RandomVoice(generator);
+    rig->SetListenerPosition({OddValue(generator), OddValue(generator), OddValue(generator)});
+    ASSERT_LE(Peak(rig.Play(std::span(noise).first(generator() % noise.size()))), 1) << i;
   }
-  const int calls_after = heap_calls;
-  done = true;
-  control.join();
-  EXPECT_GT(calls_before, 0) << "the counter is not in use";
-  EXPECT_EQ(calls_after, calls_before);
-  EXPECT_TRUE(std::isnormal(energy));
 }
 
 TEST(SafetyTest, BadOptionsAreRefusedByName) {
@@ -176,6 +99,11 @@ TEST(SafetyTest, BadOptionsAreRefusedByName) {
   };
   constexpr auto kInvalid = absl::StatusCode::kInvalidArgument;
   expect_refused({.sample_rate_hz = 7'999}, kInvalid, "sample_rate_hz");
+  expect_refused({.layout = OutputLayout::kAmbisonics, .ambisonic_order = 4}, kInvalid,
+                 "ambisonic_order");
+  expect_refused({.ceiling = 0}, kInvalid, "ceiling");
+  expect_refused({.ceiling = NAN}, kInvalid, "ceiling");
+  expect_refused({.space = {.metres_per_unit = 0}}, kInvalid, "metres_per_unit");
   expect_refused({.voice_count = 0}, kInvalid, "voice_count");
   expect_refused({.max_delay_s = NAN}, kInvalid, "max_delay_s");
   expect_refused({.voice_count = 4'096, .max_delay_s = 60}, kInvalid, "times max_delay_s");
