@@ -16,6 +16,8 @@
 #include "absl/strings/str_format.h"
 #include "bench/happenings.h"
 #include "bench/level.h"
+#include "bench/quantile.h"
+#include "bench/queries.h"
 #include "cli/backend_flag.h"
 #include "cli/or_throw.h"
 #include "engine/world.h"
@@ -34,16 +36,11 @@ struct Settings {
   float loss_db = kOpaqueDb;
   bool is_still = false;
   bool spreads_fills = false;
+  bool asks = false;
   Happenings happenings;
 };
 
 constexpr int k1kHz = 4;
-
-double Quantile(std::vector<double> values, double share) {
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];
-}
 
 // Plays the match, prints its times and returns its last packets.
 std::vector<Packet> Play(const Level& level, const Settings& settings, Backend backend) {
@@ -57,20 +54,22 @@ std::vector<Packet> Play(const Level& level, const Settings& settings, Backend b
   material.transmission_loss_db.fill(settings.loss_db);
   OrThrow(world->SetMaterials({.others = material}));
 
-  std::vector<double> times_ms;
-  std::vector<StageTime> stages;
-  const int warm_updates = settings.is_still ? 60 : 3;
-  int filling_updates = 0;
-  for (int update = 0; update < warm_updates + settings.updates; ++update) {
-    const auto start = std::chrono::steady_clock::now();
-    const int step = settings.is_still ? 0 : update;
-    settings.happenings.Apply(level, update, *world);
+  const auto walk = [&](double step) {
     for (std::size_t i = 0; i < settings.sources; ++i) {
       OrThrow(world->SetSource({i, WalkerAt(level.tracks.sources, i, step)}));
     }
     for (std::size_t i = 0; i < settings.listeners; ++i) {
       OrThrow(world->SetListener({i, WalkerAt(level.tracks.listeners, i, step), 0}));
     }
+  };
+  std::vector<double> times_ms;
+  std::vector<StageTime> stages;
+  const int warm_updates = settings.is_still ? 60 : 3;
+  int filling_updates = 0;
+  for (int update = 0; update < warm_updates + settings.updates; ++update) {
+    const auto start = std::chrono::steady_clock::now();
+    settings.happenings.Apply(level, update, *world);
+    walk(settings.is_still ? 0 : update);
     OrThrow(world->Update());
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (!world->stats().device_fault.empty()) throw std::runtime_error(world->stats().device_fault);
@@ -90,7 +89,19 @@ std::vector<Packet> Play(const Level& level, const Settings& settings, Backend b
     std::cout << absl::StrFormat("    %-14s%9.2f ms\n", std::string(name),
                                  1000 * seconds / settings.updates);
   }
-  return {world->packets().begin(), world->packets().end()};
+  std::vector<Packet> packets(world->packets().begin(), world->packets().end());
+  if (settings.asks) {
+    const int step = settings.is_still ? 0 : warm_updates + settings.updates - 1;
+    TimePasses(*world, walk, step);
+    std::vector<Source> sources;
+    sources.reserve(settings.sources);
+    for (std::size_t i = 0; i < settings.sources; ++i) {
+      sources.push_back({i, WalkerAt(level.tracks.sources, i, step)});
+    }
+    walk(step);
+    TimeQueries(*world, sources);
+  }
+  return packets;
 }
 
 double ReflectedDb(const Packet& packet, const HeardSource& source) {
@@ -146,6 +157,8 @@ int Run(int argc, char** argv) {
   app.add_flag("--still", settings.is_still,
                "Nobody moves, and timing starts when they have settled");
   app.add_flag("--spread", settings.spreads_fills, "Spread the caches' fills, as a server does");
+  app.add_flag("--queries", settings.asks,
+               "Then time direct passes and queries, and give their errors");
   app.add_flag("--check", settings.check, "Also run Embree, and compare the results");
   CLI11_PARSE(app, argc, argv);
 

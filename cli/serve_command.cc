@@ -50,6 +50,11 @@ void AddServeCommand(CLI::App& app) {
   command.add_option("--rate", options->rate_hz, "Updates a second of each world")
       ->type_name("HZ")
       ->capture_default_str();
+  command
+      .add_option("--direct-rate", options->direct_rate_hz,
+                  "Direct passes a second, for the streams that ask for them")
+      ->type_name("HZ")
+      ->capture_default_str();
   command.add_option("--threads", options->threads, "Threads that trace; 0 is one for each core")
       ->capture_default_str();
   AddBackendFlag(command, options->backend);

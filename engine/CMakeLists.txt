@@ -2,8 +2,10 @@ find_package(embree CONFIG REQUIRED)
 find_package(meshoptimizer CONFIG REQUIRED)
 
 add_library(earshot_engine STATIC
+  asking.cc
   backend.cc
   beams.cc
+  direct_pass.cc
   directivity.cc
   geometry/edges.cc
   geometry/embree.cc
@@ -31,6 +33,7 @@ add_library(earshot_engine STATIC
   routing/pathfinder.cc
   routing/waypoint_graph.cc
   routing/waypoints.cc
+  updating.cc
   validate.cc
   volumes.cc
   world.cc)

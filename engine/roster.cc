@@ -1,6 +1,7 @@
 #include "engine/roster.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/limit.h"
 #include "engine/math/sampling.h"
@@ -29,11 +30,26 @@ float Moved(const Endpoint& now, const Endpoint& last, const Upheaval& upheaval)
 
 }  // namespace
 
-absl::Status Roster::Set(std::uint64_t id, const Position& position_m, const Endpoint& traits) {
-  if (absl::Status status = CheckRoom(members_, id, kind_, limit_); !status.ok()) return status;
-  Member& member = members_[id];
-  member.position_m = position_m;
-  member.traits = traits;
+const Pose* FindPose(std::span<const Pose> poses, std::uint64_t id) {
+  const auto pose = std::ranges::lower_bound(poses, id, {}, &Pose::id);
+  return pose != poses.end() && pose->id == id ? &*pose : nullptr;
+}
+
+absl::Status Roster::Set(Pose pose) {
+  if (absl::Status status = CheckRoom(members_, pose.id, kind_, limit_); !status.ok())
+    return status;
+  const auto [entry, is_new] = members_.try_emplace(pose.id);
+  Member& member = entry->second;
+  if (is_new || pose.generation != member.pose.generation) {
+    pose.life = ++lives_;
+    member.index = kNone;
+  } else {
+    const Position &from = member.pose.position_m, &to = pose.position_m;
+    const double step_m = std::hypot(to[0] - from[0], to[1] - from[1], to[2] - from[2]);
+    pose.life = member.pose.life;
+    pose.jumps = member.pose.jumps + (step_m > kMaxStepMetres ? 1 : 0);
+  }
+  member.pose = pose;
   return absl::OkStatus();
 }
 
@@ -45,11 +61,16 @@ void Roster::Forget() {
   for (auto& [id, member] : members_) member.index = kNone;
 }
 
-std::vector<std::uint64_t> Roster::Ids() const {
-  std::vector<std::uint64_t> ids;
-  ids.reserve(members_.size());
-  for (const auto& [id, member] : members_) ids.push_back(id);
-  return ids;
+const Pose* Roster::Find(std::uint64_t id) const {
+  const auto member = members_.find(id);
+  return member == members_.end() ? nullptr : &member->second.pose;
+}
+
+std::vector<Pose> Roster::Poses() const {
+  std::vector<Pose> poses;
+  poses.reserve(members_.size());
+  for (const auto& [id, member] : members_) poses.push_back(member.pose);
+  return poses;
 }
 
 Position Roster::Middle() const {
@@ -57,7 +78,7 @@ Position Roster::Middle() const {
   std::vector<double> values(members_.size());
   for (int axis = 0; axis < 3; ++axis) {
     std::ranges::transform(members_, values.begin(),
-                           [&](const auto& entry) { return entry.second.position_m[axis]; });
+                           [&](const auto& entry) { return entry.second.pose.position_m[axis]; });
     const auto median = values.begin() + std::ssize(values) / 2;
     std::ranges::nth_element(values, median);
     middle[axis] = *median;
@@ -71,8 +92,8 @@ std::vector<Endpoint> Roster::Advance(const Layout& layout, const Upheaval& uphe
   endpoints.reserve(members_.size());
   for (auto& [id, member] : members_) {
     const Endpoint& last = member.last;
-    Endpoint now = member.traits;
-    now.position = layout.ToEngine(member.position_m);
+    Endpoint now = member.pose.traits;
+    now.position = layout.ToEngine(member.pose.position_m);
     now.previous = member.index;
     now.seed = Combine(seed, id);
     now.moved_m = member.index == kNone ? kInfinity : Moved(now, last, upheaval);

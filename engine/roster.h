@@ -19,19 +19,37 @@ struct Upheaval {
   bool wakes = false;  // Something has changed, if only the air.
 };
 
+// A listener or a source as the game has set it.
+struct Pose {
+  std::uint64_t id = 0;
+  Position position_m{};
+  Endpoint traits{};   // Those fields that the game sets, but for the position.
+  float level_db = 0;  // A source's level, or a listener's noise floor.
+  Tick generation = 0;
+  bool is_muted = false;
+
+  // Set by a Roster.
+  std::uint64_t life = 0;   // Differs for each use of the id.
+  std::uint32_t jumps = 0;  // How many of its moves have been too long to be steps.
+};
+
+// Null if `poses`, which are in order of id, do not have that one.
+const Pose* FindPose(std::span<const Pose> poses, std::uint64_t id);
+
 // A world's listeners, or its sources, and where each was at the last update.
 class Roster {
  public:
   Roster(const char* kind, std::size_t limit) : kind_(kind), limit_(limit) {}
 
-  // `traits` has those fields of an Endpoint that the game sets, but for the position.
-  absl::Status Set(std::uint64_t id, const Position& position_m, const Endpoint& traits);
+  absl::Status Set(Pose pose);
   absl::Status Remove(std::uint64_t id);
 
   // Makes everyone new at the next update.
   void Forget();
 
-  [[nodiscard]] std::vector<std::uint64_t> Ids() const;
+  [[nodiscard]] bool empty() const { return members_.empty(); }
+  [[nodiscard]] const Pose* Find(std::uint64_t id) const;  // Null if there is none.
+  [[nodiscard]] std::vector<Pose> Poses() const;           // In order of id.
   // The median on each axis, which a few strays do not move. There must be someone.
   [[nodiscard]] Position Middle() const;
 
@@ -40,14 +58,14 @@ class Roster {
 
  private:
   struct Member {
-    Position position_m{};
-    Endpoint traits{};
+    Pose pose;
     Endpoint last{};
     std::uint32_t index = kNone;
   };
 
   const char* kind_;
   std::size_t limit_;
+  std::uint64_t lives_ = 0;
   std::map<std::uint64_t, Member> members_;
 };
 

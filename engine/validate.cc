@@ -107,6 +107,8 @@ absl::Status Validate(const Source& source, const Space& space) {
 absl::Status Validate(const Listener& listener, const Space& space) {
   absl::Status status = CheckPosition("position", listener.position_m, space);
   status.Update(CheckRange("noise floor", listener.noise_floor_db, -100, 200));
+  status.Update(CheckRange("bits_per_second", listener.bits_per_second, kMinBitsPerSecond,
+                           kMaxBitsPerSecond));
   return Of("listener", listener.id, status);
 }
 

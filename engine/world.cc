@@ -1,27 +1,23 @@
 #include "engine/world.h"
 
 #include <algorithm>
-#include <map>
-#include <new>
+#include <cmath>
 #include <optional>
-#include <stdexcept>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "engine/axes.h"
-#include "engine/beams.h"
-#include "engine/cuda/cuda_pipeline.h"
-#include "engine/geometry/scenery.h"
 #include "engine/limit.h"
 #include "engine/materials.h"
 #include "engine/physics/air.h"
-#include "engine/pipeline/pipeline.h"
-#include "engine/roster.h"
 #include "engine/validate.h"
-#include "engine/volumes.h"
+#include "engine/world_state.h"
 
 namespace earshot {
 namespace {
+
+float Energy(float level_db) { return std::pow(10.0f, level_db / 10); }
+
+}  // namespace
 
 Medium MediumOf(const Atmosphere& atmosphere) {
   Medium air = {.halvings_per_m = ToBands(AirLossDbPerMetre(atmosphere)) * (1 / 3.0103f),
@@ -32,124 +28,33 @@ Medium MediumOf(const Atmosphere& atmosphere) {
   return air;
 }
 
-std::unique_ptr<Pipeline> NewPipeline(const WorldOptions& options) {
-  switch (options.backend) {
-    case Backend::kCuda:
-      return NewCudaPipeline(options);
-    case Backend::kCudaHost:
-      return NewCudaHostPipeline(options);
-    case Backend::kEmbree:
-      break;
-  }
-  return NewEmbreePipeline(options);
+absl::StatusOr<Pose> World::State::PoseOf(const Source& source) const {
+  if (absl::Status status = Validate(source, options.space); !status.ok()) return status;
+  const absl::StatusOr<const Bands*> rows = beams.Find(source.directivity);
+  if (!rows.ok())
+    return absl::NotFoundError(absl::StrCat("source ", source.id, ": ", rows.status().message()));
+  return Pose{
+      source.id,
+      axes.Point(source.position_m),
+      {.loudness = Energy(source.level_db),
+       .owner = source.owner,
+       .beam =
+           *rows == nullptr ? Beam{} : Beam{*rows, Beams::kRows, axes.UnitVector(source.forward)},
+       .radius_m = axes.Metres(source.radius),
+       .range_m = source.range > 0 ? axes.Metres(source.range) : kInfinity,
+       .side = axes.UnitVector(source.side)},
+      source.level_db,
+      source.generation,
+      source.muted};
 }
 
-float Energy(float level_db) { return std::pow(10.0f, level_db / 10); }
-
-}  // namespace
-
-struct World::State {
-  explicit State(const WorldOptions& world_options) : options(world_options), axes(options.space) {}
-
-  void Trace() {
-    if (pipeline == nullptr) {
-      pipeline = NewPipeline(options);
-      is_laid_out = false;
-    }
-    const std::vector<ListenerId> listener_ids = listeners.Ids();
-    frame.source_ids = sources.Ids();
-    packets.swap(last_packets);
-    packets.resize(listener_ids.size());
-    for (std::size_t i = 0; i < packets.size(); ++i) {
-      packets[i].listener = listener_ids[i];
-      packets[i].update = updates;
-      packets[i].sources.clear();
-      packets[i].paths.clear();
-    }
-    if (packets.empty()) {
-      sources.Forget();
-      stats = {};
-      return;
-    }
-
-    ReviseLayout();
-    const Layout& layout = *scenery.layout();
-    volumes.Advance(layout, frame.regions, frame.region_boxes, upheaval.places);
-    PlaceCapsules(layout);
-    frame.events.clear();
-    for (const Change& change : upheaval.places) {
-      if (change.is_event) frame.events.push_back(change.box);
-    }
-    upheaval.wakes |= !upheaval.places.empty() || stats.is_filling;
-    frame.listeners = listeners.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates));
-    frame.sources = sources.Advance(layout, upheaval, Combine(options.trace.seed, 2 * updates + 1));
-    frame.beam_rows = beams.rows();
-    upheaval = {};
-    stats = pipeline->Update(frame, last_packets, packets);
-  }
-
-  void ReviseLayout() {
-    std::optional<Changes> changes = scenery.Revise(listeners.Middle());
-    if (!std::exchange(is_laid_out, true)) changes.emplace();
-    if (!changes) return;
-    if (pipeline->SetLayout(scenery.layout(), *changes)) {
-      listeners.Forget();
-      sources.Forget();
-    }
-    upheaval.places = std::move(changes->places);
-    upheaval.shift = std::max(upheaval.shift, changes->material_shift);
-  }
-
-  void PlaceCapsules(const Layout& layout) {
-    frame.bodies.clear();
-    frame.body_boxes.clear();
-    for (const auto& [id, capsule] : capsules) {
-      const Body body = {layout.ToEngine(axes.Point(capsule.start)),
-                         layout.ToEngine(axes.Point(capsule.end)), axes.Metres(capsule.radius),
-                         capsule.owner};
-      Box box;
-      box.Include(body.start);
-      box.Include(body.end);
-      frame.bodies.push_back(body);
-      frame.body_boxes.push_back(box.Padded(body.Margin()));
-    }
-  }
-
-  void TraceOrLeaveDevice() {
-    try {
-      Trace();
-    } catch (const DeviceFault& fault) {
-      pipeline.reset();
-      options.backend = Backend::kEmbree;
-      Trace();
-      stats.device_fault = fault.what();
-    }
-  }
-
-  absl::Status Fail(absl::Status status) {
-    pipeline.reset();
-    packets.clear();
-    return status;
-  }
-
-  WorldOptions options;
-  const Axes axes;
-  Scenery scenery;
-  Volumes volumes;
-  std::map<CapsuleId, Capsule> capsules;
-  Beams beams;
-  Roster listeners{"listener", kMaxListeners};
-  Roster sources{"source", kMaxSources};
-  Upheaval upheaval;
-
-  std::unique_ptr<Pipeline> pipeline;
-  bool is_laid_out = false;  // The pipeline has had a layout.
-  Frame frame = {.air = MediumOf({}), .to_game = axes.ToGame()};
-  std::uint64_t updates = 0;
-  std::vector<Packet> packets;
-  std::vector<Packet> last_packets;
-  UpdateStats stats;
-};
+absl::StatusOr<Pose> World::State::PoseOf(const Listener& listener) const {
+  if (absl::Status status = Validate(listener, options.space); !status.ok()) return status;
+  return Pose{listener.id,
+              axes.Point(listener.position_m),
+              {.loudness = Energy(listener.noise_floor_db)},
+              listener.noise_floor_db};
+}
 
 absl::StatusOr<std::unique_ptr<World>> World::Create(const WorldOptions& options) {
   absl::Status status = Validate(options.trace);
@@ -216,69 +121,48 @@ absl::Status World::SetMaterials(MaterialTable materials) {
 absl::Status World::SetAtmosphere(const Atmosphere& atmosphere) {
   if (absl::Status status = Validate(atmosphere); !status.ok()) return status;
   const Medium air = MediumOf(atmosphere);
-  state_->upheaval.wakes |=
-      air.speed_m_per_s != state_->frame.air.speed_m_per_s ||
-      ToValues(air.halvings_per_m) != ToValues(state_->frame.air.halvings_per_m);
-  state_->frame.air = air;
+  state_->upheaval.wakes |= air.speed_m_per_s != state_->air.speed_m_per_s ||
+                            ToValues(air.halvings_per_m) != ToValues(state_->air.halvings_per_m);
+  state_->air = air;
   return absl::OkStatus();
 }
 
 absl::Status World::SetSource(const Source& source) {
-  if (absl::Status status = Validate(source, state_->options.space); !status.ok()) return status;
-  const absl::StatusOr<const Bands*> rows = state_->beams.Find(source.directivity);
-  if (!rows.ok())
-    return absl::NotFoundError(absl::StrCat("source ", source.id, ": ", rows.status().message()));
-  const Axes& axes = state_->axes;
-  return state_->sources.Set(
-      source.id, axes.Point(source.position_m),
-      {.loudness = Energy(source.level_db),
-       .owner = source.owner,
-       .beam =
-           *rows == nullptr ? Beam{} : Beam{*rows, Beams::kRows, axes.UnitVector(source.forward)},
-       .radius_m = axes.Metres(source.radius),
-       .range_m = source.range > 0 ? axes.Metres(source.range) : kInfinity,
-       .side = axes.UnitVector(source.side)});
+  const absl::StatusOr<Pose> pose = state_->PoseOf(source);
+  absl::Status status = pose.ok() ? state_->sources.Set(*pose) : pose.status();
+  if (status.ok()) SetTick(source.generation);
+  return status;
 }
 
 absl::Status World::RemoveSource(SourceId id) { return state_->sources.Remove(id); }
 
 absl::Status World::SetListener(const Listener& listener) {
-  if (absl::Status status = Validate(listener, state_->options.space); !status.ok()) return status;
-  return state_->listeners.Set(listener.id, state_->axes.Point(listener.position_m),
-                               {.loudness = Energy(listener.noise_floor_db)});
+  const absl::StatusOr<Pose> pose = state_->PoseOf(listener);
+  return pose.ok() ? state_->listeners.Set(*pose) : pose.status();
 }
 
 absl::Status World::RemoveListener(ListenerId id) { return state_->listeners.Remove(id); }
 
-absl::Status World::Update() {
-  ++state_->updates;
-  try {
-    state_->TraceOrLeaveDevice();
-    return absl::OkStatus();
-  } catch (const std::bad_alloc&) {
-    return state_->Fail(absl::ResourceExhaustedError("out of memory while tracing"));
-  } catch (const std::length_error& error) {
-    return state_->Fail(absl::ResourceExhaustedError(error.what()));
-  } catch (const std::runtime_error& error) {
-    return state_->Fail(absl::InternalError(error.what()));
-  }
-}
+void World::SetTick(Tick tick) { state_->tick = std::max(state_->tick, tick); }
 
-std::span<const Packet> World::packets() const { return state_->packets; }
+std::span<const Packet> World::packets() const {
+  return state_->unmuted.empty() ? state_->last.packets : state_->unmuted;
+}
 
 const UpdateStats& World::stats() const { return state_->stats; }
 
 absl::StatusOr<std::vector<RoomMetrics>> World::Metrics(ListenerId listener) const {
-  const auto packet = std::ranges::find(state_->packets, listener, &Packet::listener);
-  if (packet == state_->packets.end()) return UnknownId("listener", listener);
+  const std::span<const Packet> heard = packets();
+  const auto packet = std::ranges::find(heard, listener, &Packet::listener);
+  if (packet == heard.end()) return UnknownId("listener", listener);
   std::vector<RoomMetrics> metrics;
   if (packet->sources.empty()) return metrics;
   try {
     const std::vector<RoomMetrics> all =
-        state_->pipeline->Measure(static_cast<std::uint32_t>(packet - state_->packets.begin()));
-    const std::vector<SourceId>& ids = state_->frame.source_ids;
+        state_->pipeline->Measure(static_cast<std::uint32_t>(packet - heard.begin()));
+    const std::vector<Pose>& sources = state_->last.sources;
     for (const HeardSource& source : packet->sources) {
-      metrics.push_back(all[std::ranges::lower_bound(ids, source.id) - ids.begin()]);
+      metrics.push_back(all[FindPose(sources, source.id) - sources.data()]);
     }
     return metrics;
   } catch (const DeviceFault& fault) {

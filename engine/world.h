@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +14,7 @@
 #include "engine/mesh.h"
 #include "engine/stats.h"
 #include "packet/packet.h"
+#include "packet/query.h"
 #include "packet/scene.h"
 
 namespace earshot {
@@ -23,6 +25,7 @@ inline constexpr std::size_t kMaxInstances = 65'536;
 inline constexpr std::size_t kMaxCapsules = 4096;
 inline constexpr std::size_t kMaxVolumes = 256;
 inline constexpr std::size_t kMaxDirectivities = 256;
+inline constexpr std::size_t kMaxQueryPairs = 32'768;
 inline constexpr double kMaxPositionMetres = 1e7;
 
 struct WorldOptions {
@@ -35,6 +38,10 @@ struct WorldOptions {
   // all that it needs, which takes a second or so on a new level.
   bool spreads_fills = false;
 };
+
+// Called every few milliseconds during an update or a query, on its thread, so that a long one
+// holds nothing up.
+using Pause = std::function<void()>;
 
 // One match: geometry and poses in, a packet per listener out.
 //
@@ -63,13 +70,27 @@ class World {
   absl::Status RemoveSource(SourceId id);
   absl::Status SetListener(const Listener& listener);
   absl::Status RemoveListener(ListenerId id);
+  // For packets to give back. It never falls, and is at least every source's generation.
+  void SetTick(Tick tick);
 
   // Traces every pair, on the calling thread's TBB arena, and blocks until done. On the CPU, equal
   // calls give equal bits at any thread count. Fails with ResourceExhausted if memory runs out; the
-  // world stays usable.
-  absl::Status Update();
+  // world stays usable. `pause` may call the setters, PassDirect() and Ask().
+  absl::Status Update(const Pause& pause = {});
 
-  // The last update's results, in order of listener id. Valid until the next Update().
+  // The last update's packets, with the straight paths of the newest poses and capsules, for a
+  // small part of an update's cost. A listener or a source that has since come, changed its
+  // generation or jumped out of sight is left out until the next update. Valid until the next call.
+  std::span<const Packet> PassDirect();
+
+  // A packet for each of the query's listeners, in order of id. A pair of the world's own comes
+  // from the last update, as in PassDirect(), if it can. The others are traced in the geometry of
+  // that update, or in the newest if the world has no listener. Fails, naming the entry, as the
+  // setters do. `pause` may call only PassDirect().
+  absl::StatusOr<std::vector<Packet>> Ask(const Query& query, const Pause& pause = {});
+
+  // The last update's results, in order of listener id. Valid until the next one ends, or until
+  // a query after the last listener has gone.
   [[nodiscard]] std::span<const Packet> packets() const;
   [[nodiscard]] const UpdateStats& stats() const;
 

@@ -6,6 +6,8 @@ add_library(earshot_server STATIC
   address.cc
   background.cc
   compute.cc
+  encoders.cc
+  hearing.cc
   live_world.cc
   match.cc
   mesh_file.cc
@@ -17,5 +19,5 @@ add_library(earshot_server STATIC
   world_registry.cc)
 target_link_libraries(earshot_server
   PUBLIC earshot_engine absl::statusor
-  PRIVATE earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
+  PRIVATE earshot_compact earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
           prometheus-cpp::pull spdlog::spdlog TBB::tbb)

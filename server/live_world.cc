@@ -11,6 +11,11 @@ namespace {
 
 // A DriveWorld stream limits its own share, so only a flood of separate calls gets this far.
 constexpr std::size_t kMaxJobs = 16'384;
+// A query keeps the world's own pairs warm for the next.
+constexpr std::chrono::seconds kQueryKeepsAwake(2);
+// Requests may take this long of an update, and beyond that half of its time.
+constexpr std::chrono::milliseconds kFreeInterruption(20);
+constexpr double kLockStepSeconds = 0.1;
 
 bool HasGeometry(const v1::WorldEdits& edits) {
   return !edits.instances().empty() || !edits.removed_instance_ids().empty() ||
@@ -28,11 +33,11 @@ v1::WorldEdits TakeGeometry(v1::WorldEdits& edits) {
 
 }  // namespace
 
-LiveWorld::LiveWorld(std::string id, std::unique_ptr<Match> match,
-                     std::optional<Clock::duration> period, double metres_per_unit,
-                     MeshStore& meshes, Compute& compute, Telemetry& telemetry)
+LiveWorld::LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Periods> periods,
+                     double metres_per_unit, MeshStore& meshes, Compute& compute,
+                     Telemetry& telemetry)
     : id_(std::move(id)),
-      period_(period),
+      periods_(periods),
       metres_per_unit_(metres_per_unit),
       meshes_(meshes),
       compute_(compute),
@@ -64,14 +69,19 @@ void LiveWorld::Post(Job job) {
 }
 
 // Needs `mutex_`. Held geometry comes first, being older.
-std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs() {
+std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs(bool is_paused) {
   std::vector<Job> ready;
   for (std::deque<Job>* queue : {&held_, &jobs_}) {
     for (; !queue->empty() && queue->front().ready(); queue->pop_front()) {
+      if (is_paused && !queue->front().may_interrupt) break;
       ready.push_back(std::move(queue->front()));
     }
   }
   return ready;
+}
+
+void LiveWorld::RunJobs(std::vector<Job>& jobs) {
+  for (Job& job : jobs) std::exchange(job, {}).run(absl::OkStatus());
 }
 
 LiveWorld::Meshes LiveWorld::OrderMeshes(const v1::WorldEdits& edits) {
@@ -90,7 +100,7 @@ void LiveWorld::Edit(v1::WorldEdits edits, Done<EditOutput> done) {
   auto work = [this, edits = std::move(edits), meshes, done]() mutable {
     return ApplyOrHold(std::move(edits), meshes, done);
   };
-  Post(MakeJob(period_ ? nullptr : meshes, std::move(work), std::move(done)));
+  Post(MakeJob(periods_ ? nullptr : meshes, std::move(work), std::move(done)));
 }
 
 EditOutput LiveWorld::ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes,
@@ -106,7 +116,7 @@ EditOutput LiveWorld::ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes,
 }
 
 void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
-  if (period_) {
+  if (periods_) {
     return done(absl::FailedPreconditionError(absl::StrCat(
         "world '", id_, "' runs by the clock; only a lock-step world can be stepped")));
   }
@@ -114,15 +124,33 @@ void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
   auto work = [this, edits = std::move(edits), meshes]() -> absl::StatusOr<StepOutput> {
     v1::EditReport report = Apply(edits, *meshes);
     report.set_applied_requests(1);
-    absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish();
+    Demand everyone;
+    everyone.Add({});
+    absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish(everyone, {});
     if (!packets.ok()) return packets.status();
     return StepOutput{.report = std::move(report), .packets = *std::move(packets)};
   };
   Post(MakeJob(meshes, std::move(work), std::move(done)));
 }
 
+void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
+                    Done<v1::QueryWorldResponse> done) {
+  auto work = [this, query = std::move(query),
+               is_cancelled = std::move(is_cancelled)]() -> absl::StatusOr<v1::QueryWorldResponse> {
+    if (is_cancelled()) return absl::CancelledError("the query was given up before its turn");
+    if (!periods_) return match_->Ask(query, {});
+    queried_until_ = Clock::now() + kQueryKeepsAwake;
+    if (has_slept_ && !match_->listeners().empty()) UpdateAndPublish({}, {}).IgnoreError();
+    return match_->Ask(query, [this] { PassIfOverdue(); });
+  };
+  Post(MakeJob(nullptr, std::move(work), std::move(done)));
+}
+
 void LiveWorld::Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done) {
-  Post(MakeJob(nullptr, [this, listener] { return match_->Metrics(listener); }, std::move(done)));
+  Job job =
+      MakeJob(nullptr, [this, listener] { return match_->Metrics(listener); }, std::move(done));
+  job.may_interrupt = false;
+  Post(std::move(job));
 }
 
 absl::Status LiveWorld::Subscribe(Subscriber* subscriber, const Interest& interest) {
@@ -132,6 +160,7 @@ absl::Status LiveWorld::Subscribe(Subscriber* subscriber, const Interest& intere
     return NoSuchListener(*interest.listener);
   }
   subscribers_[subscriber] = interest;
+  if (interest.form == PacketForm::kCompact) newcomers_.Add(interest);
   wake_.notify_one();
   return absl::OkStatus();
 }
@@ -155,21 +184,31 @@ void LiveWorld::Run() {
   std::unique_lock lock(mutex_);
   while (closed_.ok()) {
     if (!ticking) due = std::max(due, Clock::now());
-    ticking = WantsTicks();
+    const Demand demand = Wanted();
+    ticking = periods_ && !listeners_.empty() && (!demand.empty() || Clock::now() < queried_until_);
+    has_slept_ |= !ticking;
     const bool tick = ticking && Clock::now() >= due;
+    const bool passing = ticking && !has_slept_ && demand.WantsPasses();
+    const bool pass = passing && Clock::now() >= pass_due_;
     // Requests that arrive from here on wait for the next round, so they cannot starve the clock.
-    std::vector<Job> jobs = TakeReadyJobs();
-    if (!tick && jobs.empty()) {
-      ticking ? static_cast<void>(wake_.wait_until(lock, due)) : wake_.wait(lock);
+    std::vector<Job> jobs = TakeReadyJobs(false);
+    if (!tick && !pass && jobs.empty()) {
+      const Clock::time_point next = passing ? std::min(due, pass_due_) : due;
+      ticking ? static_cast<void>(wake_.wait_until(lock, next)) : wake_.wait(lock);
       continue;
     }
     lock.unlock();
     compute_.Run([&] {
-      for (Job& job : jobs) std::exchange(job, {}).run(absl::OkStatus());
-      if (tick) UpdateAndPublish().IgnoreError();  // Logged and counted; the next may succeed.
+      RunJobs(jobs);
+      if (tick) {
+        // A failure is logged and counted; the next may succeed.
+        UpdateAndPublish({}, [this] { Interrupt(); }).IgnoreError();
+      } else if (pass) {
+        PassAndPublish();
+      }
     });
     if (tick) {
-      due += *period_;
+      due += periods_->update;
       if (const Clock::time_point now = Clock::now(); now > due) {
         telemetry_.late_updates.Increment();
         due = now;  // Missed updates are not made up for.
@@ -186,9 +225,23 @@ void LiveWorld::Run() {
   stopped_ = true;
 }
 
-bool LiveWorld::WantsTicks() const {
-  return period_ && !listeners_.empty() &&
-         std::ranges::any_of(subscribers_, [](const auto& entry) { return entry.second.packets; });
+void LiveWorld::Interrupt() {
+  if (const Clock::time_point start = Clock::now();
+      2 * interrupted_ < start - update_start_ + 2 * kFreeInterruption) {
+    std::unique_lock lock(mutex_);
+    std::vector<Job> jobs = TakeReadyJobs(true);
+    lock.unlock();
+    RunJobs(jobs);
+    interrupted_ += Clock::now() - start;
+  }
+  PassIfOverdue();
+}
+
+// Needs `mutex_`.
+Demand LiveWorld::Wanted() const {
+  Demand demand;
+  for (const auto& [subscriber, interest] : subscribers_) demand.Add(interest);
+  return demand;
 }
 
 absl::Status LiveWorld::NoSuchListener(ListenerId listener) const {
@@ -210,19 +263,53 @@ v1::EditReport LiveWorld::Apply(const v1::WorldEdits& edits, const MeshOrder& me
   return report;
 }
 
-absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish() {
-  absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update();
-  if (!packets.ok()) return packets;
+// `demand` is what is wanted besides the subscribers' packets.
+absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand demand,
+                                                                       const Pause& pause) {
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [subscriber, interest] : subscribers_) demand.Add(interest);
+  }
+  update_start_ = Clock::now();
+  interrupted_ = {};
+  // What was traced before a sleep is too old to pass on.
+  if (std::exchange(has_slept_, false)) pass_due_ = Clock::time_point::max();
+  absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(demand, pause);
+  if (packets.ok()) Publish(*packets);
+  PassAndPublish();
+  return packets;
+}
+
+// An update ends with a pass, so one that is only just due waits for that.
+void LiveWorld::PassIfOverdue() {
+  if (!has_slept_ && Clock::now() - periods_->direct_pass / 4 > pass_due_) PassAndPublish();
+}
+
+void LiveWorld::PassAndPublish() {
+  const Clock::time_point now = Clock::now();
+  if (periods_) pass_due_ = now + periods_->direct_pass;
+  std::unique_lock lock(mutex_);
+  const Demand demand = Wanted();
+  if (!demand.WantsPasses()) return;
+  const Demand newcomers = std::exchange(newcomers_, {});
+  lock.unlock();
+  const double now_s = periods_ ? std::chrono::duration<double>(now.time_since_epoch()).count()
+                                : kLockStepSeconds * static_cast<double>(match_->updates());
+  Publish(match_->PassDirect(demand, newcomers, now_s));
+}
+
+// `packets` are in order of form, and then of listener.
+void LiveWorld::Publish(std::span<const EncodedPacket> packets) {
   const std::lock_guard lock(mutex_);
   for (const auto& [subscriber, interest] : subscribers_) {
     if (!interest.packets) continue;
-    std::span<const EncodedPacket> wanted = *packets;
+    std::span<const EncodedPacket> wanted =
+        std::ranges::equal_range(packets, interest.form, {}, &EncodedPacket::form);
     if (interest.listener) {
       wanted = std::ranges::equal_range(wanted, *interest.listener, {}, &EncodedPacket::listener);
     }
-    subscriber->OnPackets(wanted);
+    if (!wanted.empty()) subscriber->OnPackets(wanted);
   }
-  return packets;
 }
 
 }  // namespace earshot

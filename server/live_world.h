@@ -34,12 +34,6 @@ class Subscriber {
   virtual void OnEnd(const absl::Status& why) = 0;
 };
 
-// What a subscriber wants to be sent.
-struct Interest {
-  bool packets = true;
-  std::optional<ListenerId> listener;  // Unset means all.
-};
-
 struct EditOutput {
   // Geometry that waits for a mesh is reported apart from the rest of its request.
   enum class Part : std::uint8_t { kWhole, kAllButGeometry, kGeometry };
@@ -57,6 +51,8 @@ struct StepOutput {
 // Runs one Match: takes requests from the network in order, keeps the clock, and hands packets to
 // subscribers. Its thread sleeps unless there is a request, or a listener that someone is reading.
 //
+// A clocked world pauses its updates for edits, queries and direct passes.
+//
 // While a request's meshes are being built, a lock-step world waits, leaving the tracing threads to
 // others. A clocked world goes on, and holds back only geometry.
 //
@@ -68,12 +64,19 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   template <typename Result>
   using Done = std::function<void(absl::StatusOr<Result>)>;
 
-  // With no `period` the world is lock-step.
-  LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Clock::duration> period,
+  struct Periods {
+    Clock::duration update;
+    Clock::duration direct_pass;
+  };
+
+  // With no `periods` the world is lock-step.
+  LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Periods> periods,
             double metres_per_unit, MeshStore& meshes, Compute& compute, Telemetry& telemetry);
 
   void Edit(v1::WorldEdits edits, Done<EditOutput> done);
   void Step(v1::WorldEdits edits, Done<StepOutput> done);
+  // Skips the work if `is_cancelled` says so when its turn comes.
+  void Ask(Query query, std::function<bool()> is_cancelled, Done<v1::QueryWorldResponse> done);
   void Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done);
 
   // Fails with NotFound if the listener is unknown. On success, `subscriber` must stay alive until
@@ -96,22 +99,28 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
     Meshes awaited;  // May be null.
     // Gets OK when its turn has come, or the reason why it never will.
     std::function<void(const absl::Status&)> run;
+    bool may_interrupt = true;  // An update.
   };
 
   template <typename Result, typename Work>
   static Job MakeJob(Meshes awaited, Work work, Done<Result> done);
   void Post(Job job);
-  std::vector<Job> TakeReadyJobs();
+  std::vector<Job> TakeReadyJobs(bool is_paused);
+  static void RunJobs(std::vector<Job>& jobs);
   Meshes OrderMeshes(const v1::WorldEdits& edits);
   EditOutput ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes, const Done<EditOutput>& done);
   void Run();
-  [[nodiscard]] bool WantsTicks() const;
+  void Interrupt();
+  [[nodiscard]] Demand Wanted() const;
   [[nodiscard]] absl::Status NoSuchListener(ListenerId listener) const;
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
-  absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish();
+  absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish(Demand demand, const Pause& pause);
+  void PassIfOverdue();
+  void PassAndPublish();
+  void Publish(std::span<const EncodedPacket> packets);
 
   const std::string id_;
-  const std::optional<Clock::duration> period_;
+  const std::optional<Periods> periods_;
   const double metres_per_unit_;
   MeshStore& meshes_;
   Compute& compute_;
@@ -119,12 +128,18 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
 
   // For the world's thread only.
   std::unique_ptr<Match> match_;
-  std::deque<Job> held_;  // Geometry that waits for a mesh, or behind some that does.
+  std::deque<Job> held_;   // Geometry that waits for a mesh, or behind some that does.
+  bool has_slept_ = true;  // Since the last update began.
+  Clock::time_point update_start_;
+  Clock::duration interrupted_{};  // Of the update under way, by requests.
+  Clock::time_point pass_due_;
+  Clock::time_point queried_until_;  // The clock runs until then, with or without readers.
 
-  std::mutex mutex_;  // Guards the four members after `wake_`.
+  std::mutex mutex_;  // Guards the five members after `wake_`.
   std::condition_variable wake_;
   std::deque<Job> jobs_;
   std::map<Subscriber*, Interest> subscribers_;
+  Demand newcomers_;  // Since the last direct pass.
   std::set<ListenerId> listeners_;
   absl::Status closed_;  // OK while open.
 

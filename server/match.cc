@@ -1,17 +1,17 @@
 #include "server/match.h"
 
-#include <oneapi/tbb/parallel_for.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <span>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/check_range.h"
 #include "proto/convert.h"
-#include "proto/packet_codec.h"
 #include "server/compute.h"
+#include "server/hearing.h"
 
 namespace earshot {
 namespace {
@@ -22,14 +22,16 @@ double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-std::vector<EncodedPacket> EncodeAll(std::span<const Packet> packets) {
-  std::vector<EncodedPacket> encoded(packets.size());
-  tbb::parallel_for(std::size_t{0}, packets.size(), [&](std::size_t i) {
-    auto bytes = std::make_shared<std::string>();
-    EncodePacket(packets[i], bytes.get());
-    encoded[i] = {.listener = packets[i].listener, .bytes = std::move(bytes)};
-  });
-  return encoded;
+// Keeps a response under the 16 MiB that a client is told to allow.
+absl::Status CheckOneShots(std::size_t bytes, std::size_t pairs) {
+  constexpr std::size_t kMaxBytes = std::size_t{12} << 20;
+  if (bytes == 0) return absl::OkStatus();
+  absl::Status status =
+      CheckRange("one_shot_bytes", static_cast<double>(bytes), kMinOneShotBytes, kMaxDatagramBytes);
+  if (!status.ok() || pairs > kMaxQueryPairs || bytes * pairs <= kMaxBytes) return status;
+  return absl::ResourceExhaustedError(absl::StrCat("the query has ", pairs, " pairs of ", bytes,
+                                                   " one_shot_bytes; the limit is ", kMaxBytes,
+                                                   " bytes"));
 }
 
 }  // namespace
@@ -68,6 +70,7 @@ v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes
   }
   for (const ListenerId id : edits.removed_listener_ids()) {
     check(world_->RemoveListener(id));
+    encoders_.Remove(id);
     if (listeners_.erase(id) > 0) telemetry_.listeners.Decrement();
   }
   for (const CapsuleId id : edits.removed_capsule_ids()) check(world_->RemoveCapsule(id));
@@ -83,6 +86,7 @@ v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes
   set_each(edits.volumes(), [&](const Volume& volume) { return world_->SetVolume(volume); });
   set_each(edits.sources(), [&](const Source& source) { return Set(source); });
   set_each(edits.listeners(), [&](const Listener& listener) { return Set(listener); });
+  world_->SetTick(edits.tick());
   return report;
 }
 
@@ -103,18 +107,28 @@ absl::Status Match::Set(const Source& source) {
 
 absl::Status Match::Set(const Listener& listener) {
   absl::Status status = world_->SetListener(listener);
-  if (status.ok() && listeners_.insert(listener.id).second) telemetry_.listeners.Increment();
+  if (!status.ok()) return status;
+  encoders_.Set(listener);
+  if (listeners_.insert(listener.id).second) telemetry_.listeners.Increment();
   return status;
 }
 
-absl::StatusOr<std::vector<EncodedPacket>> Match::Update() {
+absl::StatusOr<std::vector<EncodedPacket>> Match::Update(const Demand& demand, const Pause& pause) {
   auto packets = CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<EncodedPacket>> {
-    const Clock::time_point start = Clock::now();
     ++updates_;  // As in the engine, one that fails has a number too.
-    if (absl::Status status = world_->Update(); !status.ok()) return status;
+    const Clock::time_point start = Clock::now();
+    double paused_s = 0;
+    const Pause timed_pause = [&] {
+      const Clock::time_point paused = Clock::now();
+      pause();
+      paused_s += SecondsSince(paused);
+    };
+    if (absl::Status status = world_->Update(pause ? timed_pause : pause); !status.ok())
+      return status;
     const Clock::time_point traced = Clock::now();
-    std::vector<EncodedPacket> encoded = EncodeAll(world_->packets());
-    telemetry_.RecordUpdate(id_, world_->stats(), SecondsSince(traced), SecondsSince(start));
+    auto encoded = encoders_.Encode(world_->packets(), PacketForm::kPlain, demand, 0);
+    telemetry_.RecordUpdate(id_, world_->stats(), SecondsSince(traced),
+                            SecondsSince(start) - paused_s);
     return encoded;
   });
   if (!packets.ok()) {
@@ -122,6 +136,45 @@ absl::StatusOr<std::vector<EncodedPacket>> Match::Update() {
     telemetry_.Warn(absl::StrCat("world ", id_, " missed an update: ", packets.status().message()));
   }
   return packets;
+}
+
+std::vector<EncodedPacket> Match::PassDirect(const Demand& demand, const Demand& newcomers,
+                                             double now_s) {
+  auto encoded = CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<EncodedPacket>> {
+    const Clock::time_point start = Clock::now();
+    encoders_.Resend(newcomers);
+    const std::span<const Packet> packets = world_->PassDirect();
+    std::vector<EncodedPacket> all;
+    for (const PacketForm form : {PacketForm::kPlainFast, PacketForm::kCompact}) {
+      std::ranges::move(encoders_.Encode(packets, form, demand, now_s), std::back_inserter(all));
+    }
+    telemetry_.direct_pass_seconds.Observe(SecondsSince(start));
+    return all;
+  });
+  if (encoded.ok()) return *std::move(encoded);
+  telemetry_.Warn(
+      absl::StrCat("world ", id_, " missed a direct pass: ", encoded.status().message()));
+  return {};
+}
+
+absl::StatusOr<v1::QueryWorldResponse> Match::Ask(const Query& query, const Pause& pause) {
+  const std::size_t named = query.listeners.size() + query.listener_ids.size();
+  const std::size_t pairs =
+      (named > 0 ? named : listeners_.size()) * (query.sources.size() + query.source_ids.size());
+  if (absl::Status status = CheckOneShots(query.one_shot_bytes, pairs); !status.ok()) return status;
+  return CatchOutOfMemory([&]() -> absl::StatusOr<v1::QueryWorldResponse> {
+    const Clock::time_point start = Clock::now();
+    const absl::StatusOr<std::vector<Packet>> packets = world_->Ask(query, pause);
+    if (!packets.ok()) return packets.status();
+    v1::QueryWorldResponse response;
+    for (const Packet& packet : *packets) {
+      for (const HeardSource& source : packet.sources) {
+        *response.add_hearings() = ToProto(HearingOf(packet, source, query.one_shot_bytes));
+      }
+    }
+    telemetry_.query_seconds.Observe(SecondsSince(start));
+    return response;
+  });
 }
 
 absl::StatusOr<v1::GetRoomMetricsResponse> Match::Metrics(ListenerId listener) const {

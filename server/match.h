@@ -9,8 +9,8 @@
 #include "absl/status/statusor.h"
 #include "earshot/v1/service.pb.h"
 #include "engine/world.h"
+#include "server/encoders.h"
 #include "server/mesh_store.h"
-#include "server/outbox.h"
 #include "server/telemetry.h"
 
 namespace earshot {
@@ -26,12 +26,21 @@ class Match {
   // instances, and is ready if there are any.
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
 
-  // One packet for each listener, in order of id.
-  absl::StatusOr<std::vector<EncodedPacket>> Update();
+  // Returns the plain packets that are in demand, in order of listener. `pause` may call Apply(),
+  // PassDirect() and Ask().
+  absl::StatusOr<std::vector<EncodedPacket>> Update(const Demand& demand, const Pause& pause);
+
+  // The packets of the other forms, in order of form and then of listener.
+  std::vector<EncodedPacket> PassDirect(const Demand& demand, const Demand& newcomers,
+                                        double now_s);
+
+  // `pause` may call PassDirect().
+  absl::StatusOr<v1::QueryWorldResponse> Ask(const Query& query, const Pause& pause);
 
   [[nodiscard]] absl::StatusOr<v1::GetRoomMetricsResponse> Metrics(ListenerId listener) const;
 
   [[nodiscard]] const std::set<ListenerId>& listeners() const { return listeners_; }
+  [[nodiscard]] std::uint64_t updates() const { return updates_; }
 
  private:
   absl::Status Set(const MeshInstance& instance, const MeshOrder& meshes);
@@ -43,6 +52,7 @@ class Match {
   Telemetry& telemetry_;
   std::set<SourceId> sources_;
   std::set<ListenerId> listeners_;
+  Encoders encoders_;
   std::uint64_t updates_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "server/outbox.h"
 
+#include <cstddef>
 #include <utility>
 
 #include "proto/convert.h"
@@ -7,9 +8,19 @@
 namespace earshot {
 
 bool Outbox::Add(const EncodedPacket& packet) {
-  const bool added = packets_.insert_or_assign(packet.listener, packet.bytes).second;
-  if (added) line_.push_back(packet.listener);
-  return !added;
+  constexpr std::size_t kMaxJoinedBytes = 16'384;
+  const auto [entry, is_new] = packets_.try_emplace(packet.listener, packet.bytes);
+  SharedBytes& waiting = entry->second;
+  if (is_new) {
+    line_.push_back(packet.listener);
+  } else if (packet.form == PacketForm::kCompact && waiting->size() < kMaxJoinedBytes) {
+    // Two serialized messages end to end are one, with the repeated fields of both.
+    waiting = std::make_shared<const std::string>(*waiting + *packet.bytes);
+  } else {
+    waiting = packet.bytes;
+    return true;
+  }
+  return false;
 }
 
 void Outbox::Add(const v1::EditReport& report) {

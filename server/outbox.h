@@ -9,6 +9,7 @@
 
 #include "earshot/v1/scene.pb.h"
 #include "packet/packet.h"
+#include "proto/api_types.h"
 
 namespace earshot {
 
@@ -18,6 +19,7 @@ using SharedBytes = std::shared_ptr<const std::string>;
 struct EncodedPacket {
   ListenerId listener = 0;
   SharedBytes bytes;
+  PacketForm form = PacketForm::kPlain;
 };
 
 // What one stream has yet to send. However slow its reader, that is at most one report and one
@@ -25,7 +27,7 @@ struct EncodedPacket {
 class Outbox {
  public:
   // Returns true if `packet` replaced an older one. It takes that one's place in the line, so
-  // every listener gets a turn.
+  // every listener gets a turn. Compact ones are joined instead, up to about a second's worth.
   bool Add(const EncodedPacket& packet);
   void Add(const v1::EditReport& report);
 

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "proto/convert.h"
 #include "proto/grpc_status.h"
 #include "server/live_world.h"
 #include "server/outbox.h"
@@ -35,7 +36,11 @@ class PacketStream : public Reactor, public Subscriber {
   }
 
   // Subscribes for the rest of the call, and tells the client so by sending the headers.
-  absl::Status Follow(const std::shared_ptr<LiveWorld>& world, const Interest& interest) {
+  absl::Status Follow(const std::shared_ptr<LiveWorld>& world, Interest interest,
+                      v1::PacketForm wanted) {
+    const absl::StatusOr<PacketForm> form = FromProto(wanted);
+    if (!form.ok()) return form.status();
+    interest.form = *form;
     if (absl::Status status = world->Subscribe(this, interest); !status.ok()) return status;
     world_ = world;
     const std::lock_guard lock(mutex_);

@@ -29,9 +29,11 @@ constexpr int kMaxStreamsPerConnection = 1024;
 constexpr std::chrono::milliseconds kShutdownGrace(250);
 
 absl::Status Validate(const ServerOptions& options) {
-  if (!(options.rate_hz >= kMinRateHz && options.rate_hz <= kMaxRateHz)) {
-    return absl::InvalidArgumentError(absl::StrCat("the rate must be from ", kMinRateHz, " to ",
-                                                   kMaxRateHz, " Hz, not ", options.rate_hz));
+  for (const auto& [name, rate_hz] :
+       {std::pair("rate", options.rate_hz), std::pair("direct rate", options.direct_rate_hz)}) {
+    if (rate_hz >= kMinRateHz && rate_hz <= kMaxRateHz) continue;
+    return absl::InvalidArgumentError(absl::StrCat("the ", name, " must be from ", kMinRateHz,
+                                                   " to ", kMaxRateHz, " Hz, not ", rate_hz));
   }
   if (options.threads < 0 || options.threads > kMaxThreads) {
     return absl::InvalidArgumentError(
@@ -75,6 +77,9 @@ struct Server::State {
     // Otherwise a second server on the port would silently take half of the connections.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxStreamsPerConnection);
+    // Clients ping to notice a server that has hung. By default that would get them thrown off.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 100);
     int port = 0;
     builder.AddListeningPort(where.ToString(), grpc::InsecureServerCredentials(), &port);
     builder.RegisterService(service.get());

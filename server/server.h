@@ -23,6 +23,7 @@ struct ServerOptions {
   bool trusted_network = false;
   std::filesystem::path data_dir;  // Keeps meshes across restarts. Empty: memory only.
   double rate_hz = 10;             // Updates a second of each clocked world, 0.1 to 1,000.
+  double direct_rate_hz = 30;      // Of direct passes, for the streams that want them. Likewise.
   int threads = 0;                 // That trace, shared by all worlds. 0: one for each core.
   Backend backend = Backend::kEmbree;
   std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;  // Of GPU memory, for each world.

@@ -128,7 +128,8 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
     incoming_.Clear();
     if (status.ok() && !world_) {
       const absl::StatusOr<std::shared_ptr<LiveWorld>> world = worlds_.Find(request.world_id());
-      status = world.ok() ? Follow(*world, {.packets = !request.omit_packets()}) : world.status();
+      status = world.ok() ? Follow(*world, {.packets = !request.omit_packets()}, request.form())
+                          : world.status();
     }
     if (!status.ok()) return Refuse(status);
 
@@ -166,11 +167,11 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
 
 // The calls that send packets are raw, because their responses are serialized beforehand.
 using Api = v1::AcousticsService;
-using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<
-    Api::WithCallbackMethod_UploadMesh<Api::WithCallbackMethod_CreateWorld<
-        Api::WithCallbackMethod_DeleteWorld<Api::WithCallbackMethod_GetRoomMetrics<
-            Api::WithRawCallbackMethod_DriveWorld<Api::WithRawCallbackMethod_Listen<
-                Api::WithRawCallbackMethod_StepWorld<Api::Service>>>>>>>>;
+using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<Api::WithCallbackMethod_UploadMesh<
+    Api::WithCallbackMethod_CreateWorld<Api::WithCallbackMethod_DeleteWorld<
+        Api::WithCallbackMethod_GetRoomMetrics<Api::WithRawCallbackMethod_DriveWorld<
+            Api::WithRawCallbackMethod_Listen<Api::WithRawCallbackMethod_StepWorld<
+                Api::WithCallbackMethod_QueryWorld<Api::Service>>>>>>>>>;
 
 class Service final : public ServiceBase {
  public:
@@ -232,7 +233,8 @@ class Service final : public ServiceBase {
     v1::ListenRequest request;
     const auto world = ParseAndFind(*bytes, request);
     const absl::Status status =
-        world.ok() ? stream->Follow(*world, {.listener = request.listener_id()}) : world.status();
+        world.ok() ? stream->Follow(*world, {.listener = request.listener_id()}, request.form())
+                   : world.status();
     if (!status.ok()) stream->Refuse(status);
     return stream.get();
   }
@@ -258,12 +260,30 @@ class Service final : public ServiceBase {
     const auto world = worlds_.Find(request->world_id());
     if (!world.ok()) return Answer(context, world.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    (*world)->Metrics(request->listener_id(),
-                      [=, this](absl::StatusOr<v1::GetRoomMetricsResponse> metrics) {
-                        if (metrics.ok()) response->Swap(&*metrics);
-                        Conclude(reactor, metrics.status(), telemetry_);
-                      });
+    (*world)->Metrics(request->listener_id(), Respond(reactor, response));
     return reactor;
+  }
+
+  grpc::ServerUnaryReactor* QueryWorld(CallbackServerContext* context,
+                                       const v1::QueryWorldRequest* request,
+                                       v1::QueryWorldResponse* response) override {
+    const auto world = worlds_.Find(request->world_id());
+    if (!world.ok()) return Answer(context, world.status());
+    absl::StatusOr<Query> query = FromProto(*request);
+    if (!query.ok()) return Answer(context, query.status());
+    grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+    (*world)->Ask(
+        *std::move(query), [context] { return context->IsCancelled(); },
+        Respond(reactor, response));
+    return reactor;
+  }
+
+  template <typename Response>
+  LiveWorld::Done<Response> Respond(grpc::ServerUnaryReactor* reactor, Response* response) {
+    return [=, this](absl::StatusOr<Response> result) {
+      if (result.ok()) response->Swap(&*result);
+      Conclude(reactor, result.status(), telemetry_);
+    };
   }
 
   template <typename Request>

@@ -35,6 +35,11 @@ prometheus::Counter& AddCounter(prometheus::Registry& registry, const char* name
   return AddFamily<prometheus::Counter>(registry, name, help).Add({});
 }
 
+prometheus::Histogram& AddSeconds(prometheus::Registry& registry, const char* name,
+                                  const char* help) {
+  return AddFamily<prometheus::Histogram>(registry, name, help).Add({}, SecondsBuckets());
+}
+
 }  // namespace
 
 std::string Printable(absl::string_view text) {
@@ -68,13 +73,16 @@ Telemetry::Telemetry()
           AddCounter(*registry_, "earshot_packet_bytes_sent_total", "Bytes of packets sent.")),
       packets_superseded(AddCounter(*registry_, "earshot_packets_superseded_total",
                                     "Packets replaced by newer ones while a reader was behind.")),
+      direct_pass_seconds(AddSeconds(*registry_, "earshot_direct_pass_seconds",
+                                     "Time to trace and encode one direct pass.")),
+      query_seconds(
+          AddSeconds(*registry_, "earshot_query_seconds", "Time to answer one query, once begun.")),
       device_faults_(AddCounter(*registry_, "earshot_device_faults_total",
                                 "GPU failures that moved a world to the CPU.")),
       refusals_(AddFamily<prometheus::Counter>(*registry_, "earshot_refusals_total",
                                                "Refused calls and edits, by status code.")),
-      update_seconds_(AddFamily<prometheus::Histogram>(*registry_, "earshot_update_seconds",
-                                                       "Time to trace and encode one update.")
-                          .Add({}, SecondsBuckets())),
+      update_seconds_(
+          AddSeconds(*registry_, "earshot_update_seconds", "Time to trace and encode one update.")),
       stage_seconds_(AddFamily<prometheus::Histogram>(*registry_, "earshot_update_stage_seconds",
                                                       "Time in each stage of an update.")),
       log_(std::make_unique<spdlog::logger>("earshot",

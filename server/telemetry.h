@@ -2,6 +2,7 @@
 
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 #include <spdlog/fwd.h>
 
@@ -58,6 +59,8 @@ class Telemetry {
   prometheus::Counter& packets_sent;
   prometheus::Counter& packet_bytes_sent;
   prometheus::Counter& packets_superseded;
+  prometheus::Histogram& direct_pass_seconds;
+  prometheus::Histogram& query_seconds;
 
  private:
   prometheus::Counter& device_faults_;

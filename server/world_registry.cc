@@ -23,6 +23,11 @@ bool IsValidId(const std::string& id) {
          });
 }
 
+LiveWorld::Clock::duration PeriodOf(double rate_hz) {
+  return std::chrono::duration_cast<LiveWorld::Clock::duration>(
+      std::chrono::duration<double>(1 / rate_hz));
+}
+
 // Random, so that a client of a restarted server cannot mistake another's world for its own.
 std::string NewId() {
   std::random_device random;
@@ -35,8 +40,7 @@ WorldRegistry::WorldRegistry(const ServerOptions& options, MeshStore& meshes, Co
                              Telemetry& telemetry)
     : backend_(options.backend),
       device_budget_bytes_(options.device_budget_bytes),
-      period_(std::chrono::duration_cast<LiveWorld::Clock::duration>(
-          std::chrono::duration<double>(1 / options.rate_hz))),
+      periods_{PeriodOf(options.rate_hz), PeriodOf(options.direct_rate_hz)},
       meshes_(meshes),
       compute_(compute),
       telemetry_(telemetry) {}
@@ -78,7 +82,7 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
   try {
     worlds_.emplace(id, std::make_shared<LiveWorld>(
                             id, std::make_unique<Match>(id, *std::move(world), telemetry_),
-                            config.lock_step ? std::nullopt : std::optional(period_),
+                            config.lock_step ? std::nullopt : std::optional(periods_),
                             config.space.metres_per_unit, meshes_, compute_, telemetry_));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(

@@ -37,7 +37,7 @@ class WorldRegistry {
 
   const Backend backend_;
   const std::size_t device_budget_bytes_;
-  const LiveWorld::Clock::duration period_;
+  const LiveWorld::Periods periods_;
   MeshStore& meshes_;
   Compute& compute_;
   Telemetry& telemetry_;

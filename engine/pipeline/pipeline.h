@@ -4,9 +4,13 @@
 #include <memory>
 #include <span>
 #include <stdexcept>
+#include <string_view>
 #include <vector>
 
+#include "engine/geometry/edge_finder.h"
+#include "engine/geometry/embree_scene.h"
 #include "engine/geometry/layout.h"
+#include "engine/role.h"
 #include "engine/stages/chains.h"
 #include "engine/stages/extract.h"
 #include "engine/world.h"
@@ -19,11 +23,17 @@ class DeviceFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The input of one update. Listeners and sources are in order of id.
+struct SourceLabel {
+  SourceId id;
+  Tick generation;
+  float level_db;
+};
+
+// The input of one update or query. Listeners and sources are in order of id.
 struct Frame {
   std::vector<Endpoint> listeners;
   std::vector<Endpoint> sources;
-  std::vector<SourceId> source_ids;
+  std::vector<SourceLabel> source_labels;
   Medium air;
   Matrix3 to_game;                   // For directions.
   std::span<const Bands> beam_rows;  // Holds every source's.
@@ -34,27 +44,51 @@ struct Frame {
   std::vector<Box> events;  // Round the sudden changes of geometry or haze since the last update.
 };
 
+// The newest layout as the host traces it, whatever the back end.
+struct HostScene {
+  EmbreeScene::Tracer tracer;
+  EdgeFinder edges;
+  const Surface* surfaces;
+  const Layout* layout;
+};
+
+inline constexpr std::string_view kPauseStage = "pause";
+
 // The stages of an update, and all that they keep between updates, on one back end. One that has
 // thrown must be destroyed.
 class Pipeline {
  public:
   virtual ~Pipeline() = default;
 
-  // Drops what is cached of the places that have changed. Update() must come next. True if that
-  // was everything.
+  // Drops what is cached of the places that have changed. Update() or a lone query must come
+  // next. True if that was everything.
   virtual bool SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes) = 0;
 
   // Fills in one packet for each listener, of whom there is at least one. `last_packets` are those
-  // of the last update.
+  // of the last update. `pause` may call Query() and host().
   virtual UpdateStats Update(const Frame& frame, std::span<const Packet> last_packets,
-                             std::span<Packet> packets) = 0;
+                             std::span<Packet> packets, const Pause& pause) = 0;
+
+  // The same for listeners and sources that have no past, and will have no future. `pause` may call
+  // only host().
+  virtual void Query(Role role, const Frame& frame, std::span<Packet> packets,
+                     const Pause& pause) = 0;
 
   // For each source of the last update.
   virtual std::vector<RoomMetrics> Measure(std::uint32_t listener) = 0;
+
+  // Valid until the next SetLayout(), of which there must have been one.
+  [[nodiscard]] virtual HostScene host() const = 0;
 };
 
 std::unique_ptr<Pipeline> NewEmbreePipeline(const WorldOptions& options);
 std::unique_ptr<Pipeline> NewCudaHostPipeline(const WorldOptions& options);
+
+// Makes `packet` one with no sources and all else as in `like`, keeping its memory.
+void Restart(const Packet& like, Packet& packet);
+
+// Adds a source to the end of a packet, unless it has no sound.
+void Append(HeardSource source, std::span<const Path> paths, Packet& packet);
 
 // What the stages have made of a batch of listeners. One with no traced pair has only plans.
 struct BatchResults {
@@ -70,7 +104,8 @@ struct BatchResults {
 void FillPackets(const Frame& frame, const BatchResults& results,
                  std::span<const Packet> last_packets, std::span<Packet> packets);
 
-void FillOpenAir(const Frame& frame, std::span<const Endpoint> listeners,
-                 std::span<Packet> packets);
+// Writes the open air and the standing reverb.
+void FillSurroundings(const Frame& frame, std::span<const Endpoint> listeners,
+                      std::span<Packet> packets);
 
 }  // namespace earshot

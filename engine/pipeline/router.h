@@ -39,35 +39,41 @@ class Router {
     layout_number_ += changes.is_everything ? 2 : 1;  // Skipping one has every route checked.
   }
 
-  // Called once an update, unless every pair is idle. True if it has left work for later updates.
-  bool Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources) {
+  // Called once a run, unless every pair is idle. True if it has left work for later updates.
+  bool Prepare(Role role, std::span<const Endpoint> listeners, std::span<const Endpoint> sources) {
     const auto listener_count = static_cast<std::uint32_t>(listeners.size());
     const auto pair_count = static_cast<std::uint32_t>(listeners.size() * sources.size());
     const std::uint32_t period =
         std::bit_floor(Clamp(Max(pair_count / 128, listener_count / 8), 1u, Rota::kMaxPeriod));
-    rota_ = {rota_.update + 1, period, listener_count < period};
-    return pathfinder_.Prepare(listeners, sources, rota_.IsLeisurely() ? 0 : 2);
+    Rota& rota = RotaOf(role);
+    rota = {rota.update + 1, period, listener_count < period};
+    return pathfinder_.Prepare(role, listeners, sources, rota.IsLeisurely() ? 0 : 2);
   }
 
   // Called for the pairs of each `listener_count` listeners, after DirectStage.
   template <typename Tracer>
-  void Route(const Tracer& tracer, const PairBatch& pairs, std::uint32_t listener_count,
+  void Route(Role role, const Tracer& tracer, const PairBatch& pairs, std::uint32_t listener_count,
              const Surface* surfaces) {
     const std::uint32_t pair_count = listener_count * pairs.source_count;
+    const Rota rota = RotaOf(role);
     device_.BeginStage("route_track");
     device_.ForEach(pair_count,
-                    TrackRoutesStage<Tracer>{tracer, edges_, pairs, rota_, layout_number_, changes_,
+                    TrackRoutesStage<Tracer>{tracer, edges_, pairs, rota, layout_number_, changes_,
                                              has_event_, needs_.Reset(pair_count)});
     device_.BeginStage("route_search");
-    const Proposals& proposals = pathfinder_.Propose(pairs.first_listener, needs_.Read());
+    const Proposals& proposals = pathfinder_.Propose(role, pairs.first_listener, needs_.Read());
     device_.BeginStage("route_adopt");
     device_.ForEach(pair_count,
                     AdoptRoutesStage<Tracer>{tracer, edges_, pairs, needs_.data(),
                                              starts_.Write(proposals.starts),
-                                             points_.Write(proposals.points), rota_.IsLeisurely()});
+                                             points_.Write(proposals.points), rota.IsLeisurely()});
     device_.BeginStage("diffract");
     device_.ForEach(pair_count, DiffractStage<Tracer>{tracer, edges_, pairs, surfaces});
   }
+
+  void EndUpdate() { pathfinder_.EndUpdate(); }
+
+  [[nodiscard]] const Pathfinder& pathfinder() const { return pathfinder_; }
 
  private:
   static constexpr std::size_t kMaxChanges = 64;
@@ -81,6 +87,8 @@ class Router {
     Buffer<BvhNode, Device> nodes;
     Buffer<Edge, Device> edges;
   };
+
+  Rota& RotaOf(Role role) { return role == Role::kUpdate ? update_rota_ : query_rota_; }
 
   // A mesh goes up once.
   void Upload(const EdgeTree& host) {
@@ -104,7 +112,8 @@ class Router {
   BoxSet changes_;
   Buffer<BoxSet::Block, Device> change_blocks_{device_};
   bool has_event_ = false;
-  Rota rota_ = {};
+  Rota update_rota_ = {};
+  Rota query_rota_ = {};
 
   EdgeFinder edges_ = {};
   std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;

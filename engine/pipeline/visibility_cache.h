@@ -22,9 +22,7 @@ template <typename Device>
 class VisibilityCache {
  public:
   VisibilityCache(Device& device, std::uint64_t seed, bool spreads_fills)
-      : device_(device),
-        seed_(seed),
-        work_per_update_(spreads_fills ? Device::kRaysPerFill : kInfinity) {}
+      : device_(device), seed_(seed), spreads_fills_(spreads_fills) {}
 
   // True if the cache has been emptied.
   bool SetLayout(const CacheEffort& effort, const Changes& changes, const Surface* surfaces) {
@@ -42,17 +40,24 @@ class VisibilityCache {
 
   // Sets the patches of the endpoints' chains, and fills in all that the listeners' sound reaches.
   template <typename Tracer>
-  void Prepare(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
-               std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners,
-               std::uint32_t listener_count) {
-    work_ = work_per_update_;
-    const bool was_filling = std::exchange(is_filling_, false);
-    least_gain_ = least_gain_ > 0.2f ? 0.7f * least_gain_ : 0;
+  void Prepare(Role role, const Tracer& tracer, ChainTracer<Device>& chain_tracer,
+               const Surface* surfaces, std::span<ChainSet<Device>* const> endpoints,
+               const Endpoint* listeners, std::uint32_t listener_count) {
+    role_ = role;
+    work_ = work_per_update_ =
+        spreads_fills_ && role != Role::kLoneQuery ? Device::kRaysPerFill : kInfinity;
+    const bool was_filling = is_filling_;
+    if (role != Role::kQuery) {
+      is_filling_ = false;
+      least_gain_ = least_gain_ > 0.2f ? 0.7f * least_gain_ : 0;
+    }
     for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
       device_.BeginStage("patches");
       for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 3);
       device_.BeginStage("cache_fill");
-      if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count)) return;
+      if (role == Role::kQuery && IsFull()) return;  // The next update makes room.
+      if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count) || role == Role::kQuery)
+        return;
       // If it filled in one go, its cells were too small for the scene.
       if (was_empty || was_filling) effort_.finest_cell_m *= 1.5f;
       store_.Clear(effort_.finest_cell_m);
@@ -95,8 +100,14 @@ class VisibilityCache {
   static constexpr float kRaysPerSurvey = 100;
   static constexpr float kRaysPerPassage = 3;
 
+  [[nodiscard]] bool IsFull() const {
+    return store_.chain_count() + store_.link_count() > effort_.max_links ||
+           patch_count() > effort_.max_patches;
+  }
+
   // Notes that this share of some work is put off.
   void PutOff(float share) {
+    if (role_ == Role::kQuery) return;
     is_filling_ |= share > 0;
     least_gain_ = Max(least_gain_, Min(share * share, 0.8f));
   }
@@ -169,9 +180,7 @@ class VisibilityCache {
       for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
         TraceListed(tracer, chain_tracer, surfaces, done,
                     Min(count - done, Device::kChainsPerBatch));
-        if (store_.chain_count() + store_.link_count() > effort_.max_links ||
-            patch_count() > effort_.max_patches)
-          return false;
+        if (IsFull()) return false;
       }
       if (work_ < kInfinity && count > 0)
         rays_per_chain_ =
@@ -196,12 +205,14 @@ class VisibilityCache {
 
   Device& device_;
   const std::uint64_t seed_;
-  const float work_per_update_;
+  const bool spreads_fills_;
   CacheEffort asked_effort_ = {};
   CacheEffort effort_ = {};
   CacheStore<Device> store_{device_};
   std::uint32_t round_ = 0;
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
+  Role role_ = Role::kUpdate;
+  float work_per_update_ = 0;
   float work_ = 0;  // Left in this update. Whole numbers, so sums are exact in any order.
   bool is_filling_ = false;
   float least_gain_ = 0;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "engine/math/box_set.h"
 #include "engine/pipeline/cpu_device.h"
 #include "engine/routing/polyline.h"
 
@@ -28,8 +29,7 @@ void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Ch
   edges_ = EdgeTree(layout);
   if (changes.is_everything) {
     graph_ = {};
-    listeners_.clear();
-    sources_.clear();
+    updated_ = {};
     if (edges_.tree.root != kNone) graph_.Invalidate(edges_.tree.bounds);
   } else {
     for (const Change& change : changes.places) graph_.Invalidate(change.box);
@@ -39,19 +39,23 @@ void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Ch
   graph_.set_coarse(edge_count > kManyEdges);
 }
 
-bool Pathfinder::Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
-                         float slack_m) {
+bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
+                         std::span<const Endpoint> sources, float slack_m) {
   std::vector<Vec3> positions;
   positions.reserve(listeners.size());
   for (const Endpoint& listener : listeners) positions.push_back(listener.position);
-  std::int64_t budget =
-      spreads_fills_ ? kRaysPerSpreadUpdate : std::numeric_limits<std::int64_t>::max();
-  std::vector<Box> touched;
+  std::int64_t budget = spreads_fills_ && role != Role::kLoneQuery
+                            ? kRaysPerSpreadUpdate
+                            : std::numeric_limits<std::int64_t>::max();
+  // What is left of a survey may replace waypoints to which a paused update is attached.
   const bool is_surveying =
-      graph_.Survey(scene_.tracer(), edges_.Finder(), positions, budget, touched);
-  Attach(listeners, touched, slack_m, listeners_);
-  Attach(sources, touched, slack_m, sources_);
-  for (const Attached& listener : listeners_) {
+      is_held_ || graph_.Survey(scene_.tracer(), edges_.Finder(), positions, budget, touched_);
+  if (role == Role::kUpdate) is_held_ = is_surveying;
+  Party& party = PartyOf(role);
+  Attach(listeners, touched_, slack_m, party.listeners);
+  Attach(sources, touched_, slack_m, party.sources);
+  touched_ = role == Role::kUpdate ? std::vector<Box>() : MergeBoxes(touched_);
+  for (const Attached& listener : party.listeners) {
     for (const WaypointLink& link : listener.attachment.links) graph_.Reach(link.to);
   }
   return graph_.Link(scene_.tracer(), budget) || is_surveying;
@@ -81,12 +85,14 @@ void Pathfinder::Attach(std::span<const Endpoint> endpoints, std::span<const Box
   });
 }
 
-const Proposals& Pathfinder::Propose(std::uint32_t first_listener, std::span<const Need> needs) {
-  const std::size_t source_count = sources_.size();
+const Proposals& Pathfinder::Propose(Role role, std::uint32_t first_listener,
+                                     std::span<const Need> needs) {
+  const Party& party = PartyOf(role);
+  const std::size_t source_count = party.sources.size();
   by_listener_.resize(needs.size() / source_count);
   tbb::parallel_for(std::size_t{0}, by_listener_.size(), [&](std::size_t i) {
     const std::span<const Need> mine = needs.subspan(i * source_count, source_count);
-    const Attachment& start = listeners_[first_listener + i].attachment;
+    const Attachment& start = party.listeners[first_listener + i].attachment;
     Proposals& proposals = by_listener_[i];
     proposals.starts.clear();
     proposals.points.clear();
@@ -95,7 +101,7 @@ const Proposals& Pathfinder::Propose(std::uint32_t first_listener, std::span<con
     if (is_shared)
       search.Run(graph_, start, nullptr, std::ranges::max(mine, {}, &Need::reach_m).reach_m);
     for (std::size_t source = 0; source < source_count; ++source) {
-      const Attachment& end = sources_[source].attachment;
+      const Attachment& end = party.sources[source].attachment;
       if (!NeedsSearch(mine[source]) || end.links.empty()) {
         proposals.starts.insert(proposals.starts.end(), kProposalsPerPair,
                                 static_cast<std::uint32_t>(proposals.points.size()));

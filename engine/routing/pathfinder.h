@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/geometry/edge_tree.h"
+#include "engine/role.h"
 #include "engine/routing/graph_search.h"
 #include "engine/stages/endpoint.h"
 
@@ -23,12 +24,15 @@ class Pathfinder {
 
   // Brings the graph up to date, and attaches the endpoints to it. An endpoint may move `slack_m`
   // before it is attached anew. True if work is left for later updates.
-  bool Prepare(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
+  bool Prepare(Role role, std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
                float slack_m);
 
   // `needs` has an entry for each pair of a run of listeners. The result lasts until the next call.
-  const Proposals& Propose(std::uint32_t first_listener, std::span<const Need> needs);
+  const Proposals& Propose(Role role, std::uint32_t first_listener, std::span<const Need> needs);
 
+  void EndUpdate() { is_held_ = false; }
+
+  [[nodiscard]] EmbreeScene::Tracer tracer() const { return scene_.tracer(); }
   [[nodiscard]] const EdgeTree& edges() const { return edges_; }
 
  private:
@@ -38,6 +42,12 @@ class Pathfinder {
     OwnerId owner = 0;
   };
 
+  struct Party {
+    std::vector<Attached> listeners;
+    std::vector<Attached> sources;
+  };
+
+  Party& PartyOf(Role role) { return role == Role::kUpdate ? updated_ : queried_; }
   void Attach(std::span<const Endpoint> endpoints, std::span<const Box> touched, float slack_m,
               std::vector<Attached>& attached);
 
@@ -45,8 +55,10 @@ class Pathfinder {
   EmbreeScene scene_;
   EdgeTree edges_;
   WaypointGraph graph_;
-  std::vector<Attached> listeners_;
-  std::vector<Attached> sources_;
+  Party updated_;
+  Party queried_;
+  bool is_held_ = false;      // An update is under way, and has left places unsurveyed.
+  std::vector<Box> touched_;  // By surveys since `updated_` was attached.
   tbb::enumerable_thread_specific<GraphSearch> searches_;
   std::vector<Proposals> by_listener_;
   Proposals proposals_;

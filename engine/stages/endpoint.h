@@ -37,6 +37,13 @@ struct Sky {
   float openness;
 };
 
+// What becomes of a sound made where a listener stands, apart from the air's absorption.
+struct Enclosure {
+  BandValues hits;      // Its energy, summed over every surface that it meets after the first.
+  BandValues moment_m;  // The same, times the distance since the first.
+  float volume_m3;      // In plain view.
+};
+
 // A listener or a source in one update.
 struct Endpoint {
   Vec3 position;
@@ -60,6 +67,7 @@ struct Endpoint {
   // Of a listener.
   float stir;  // How much of its sound has met a sudden change in this update.
   Sky sky;
+  Enclosure enclosure;
 };
 
 }  // namespace earshot

@@ -198,6 +198,7 @@ struct SettleStage {
     if (endpoint.previous == kNone) return;
     const Endpoint& old = old_endpoints[endpoint.previous];
     endpoint.sky = old.sky;
+    endpoint.enclosure = old.enclosure;
     if (!Sees(own, old.position, endpoint.position)) endpoint.moved_m = kInfinity;
   }
 

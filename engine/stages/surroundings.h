@@ -6,8 +6,8 @@
 
 namespace earshot {
 
-// Sums up what each listener's rays met: the open air, and this update's events. One item for each
-// listener in the batch.
+// Sums up what each listener's rays met: the open air, the enclosure, and this update's events. One
+// item for each listener in the batch.
 struct SurroundingsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     const std::uint32_t index = first_listener + item;
@@ -34,6 +34,43 @@ struct SurroundingsStage {
                     past.energy * (1 - gain) + sky.energy * gain,
                     past.openness * (1 - gain) +
                         Min(sky.openness / static_cast<float>(ray_count), 1.0f) * gain};
+    if (records == nullptr) return;
+
+    const Enclosure now = Enclose(item), old = listener.enclosure;
+    const float share = restarts ? 1 : Min(gain, 0.4f);
+    const auto blend = [&](const BandValues& from, const BandValues& to) {
+      return ToValues(ToBands(from) * (1 - share) + ToBands(to) * share);
+    };
+    listener.enclosure = {blend(old.hits, now.hits), blend(old.moment_m, now.moment_m),
+                          old.volume_m3 * (1 - share) + now.volume_m3 * share};
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE Enclosure Enclose(std::uint32_t item) const {
+    const std::uint32_t index = first_listener + item;
+    float cubes = 0, first_m = 0, firsts = 1e-6f;
+    for (std::uint32_t ray = 0; ray < traced.rays.count; ++ray) {
+      const ChainHit& hit = traced.hits[traced.FirstHit(index, ray)];
+      if (hit.material == kOpenAir) continue;
+      // Sound that goes far off, down a corridor or over the ground, leaves the room.
+      const float reach_m = Min(hit.length_m, 50.0f);
+      cubes += reach_m * reach_m * reach_m;
+      first_m += reach_m;
+      firsts += 1;
+    }
+    first_m /= firsts;
+
+    const std::uint32_t stride = (walkers / 32) | 1;
+    Bands hits = Splat(0), moment_m = Splat(0);
+    for (std::uint32_t i = walkers + listeners[index].seed % stride; i < own_slots; i += stride) {
+      const std::uint32_t slot = item * log.slots + i;
+      if (log.patches[slot] == kNone) continue;
+      const Bands weight = Unpack(log.visits[slot].weight);
+      hits += weight;
+      moment_m += weight * (log.visits[slot].distance_m - first_m);
+    }
+    const float scale = static_cast<float>(stride) / (4 * kPi);
+    return {ToValues(hits * scale), ToValues(moment_m * scale),
+            4 * kPi / 3 * cubes / static_cast<float>(traced.rays.count)};
   }
 
   // As a share of the listener's rays, each counted as often as it meets an event.
@@ -61,6 +98,7 @@ struct SurroundingsStage {
   BoxSet events;
   const PatchRecord* records;  // Null if there is no cache, and then every event matters.
   VisitLog log;
+  std::uint32_t own_slots;  // Those of the walkers that start at the listener.
 };
 
 }  // namespace earshot

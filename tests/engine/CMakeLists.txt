@@ -4,6 +4,7 @@ earshot_test(engine_test
     change_test.cc
     decay_test.cc
     diffraction_test.cc
+    direct_pass_test.cc
     directivity_test.cc
     fine_mesh.cc
     input_test.cc
@@ -12,6 +13,7 @@ earshot_test(engine_test
     occluders_test.cc
     paths_test.cc
     physics_test.cc
+    query_test.cc
     room.cc
     sealed_test.cc
     simplify_test.cc

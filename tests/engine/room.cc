@@ -52,6 +52,20 @@ double DegreesBetween(const Direction& direction, const Position& from, const Po
   return std::acos(std::min(dot / (length * Distance(from, to)), 1.0)) * 180 / std::numbers::pi;
 }
 
+Heard Heard::In(const Packet& packet, SourceId source) {
+  const auto heard = std::ranges::find(packet.sources, source, &HeardSource::id);
+  if (heard == packet.sources.end()) return {};
+  const auto paths = packet.PathsOf(*heard);
+  return {true, {paths.begin(), paths.end()}, heard->has_late, heard->late};
+}
+
+double Heard::Unreflected(int band) const {
+  double energy = 0;
+  for (const Path& path : paths)
+    energy += path.kind != PathKind::kReflected ? path.energy[band] : 0;
+  return energy;
+}
+
 double Heard::Reflected(int band) const {
   double energy = has_late ? late.energy[band] : 0;
   for (const Path& path : paths)
@@ -91,14 +105,12 @@ void Room::Update(int count) {
 Heard Room::Hear(ListenerId listener, SourceId source) const {
   const std::vector<RoomMetrics> metrics = world_->Metrics(listener).value();
   const Packet& packet = *std::ranges::find(world_->packets(), listener, &Packet::listener);
-  const auto heard = std::ranges::find(packet.sources, source, &HeardSource::id);
-  if (heard == packet.sources.end()) return {};
-  const auto paths = packet.PathsOf(*heard);
-  return {true,
-          {paths.begin(), paths.end()},
-          heard->has_late,
-          heard->late,
-          metrics[heard - packet.sources.begin()]};
+  Heard heard = Heard::In(packet, source);
+  if (heard.audible) {
+    heard.metrics = metrics[std::ranges::find(packet.sources, source, &HeardSource::id) -
+                            packet.sources.begin()];
+  }
+  return heard;
 }
 
 Heard Room::Settle(const Position& source, const Position& listener) {

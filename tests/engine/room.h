@@ -36,6 +36,10 @@ double DegreesBetween(const Direction& direction, const Position& from, const Po
 
 // What a packet says of one source.
 struct Heard {
+  // With no metrics.
+  static Heard In(const Packet& packet, SourceId source = 0);
+
+  [[nodiscard]] double Unreflected(int band = k1kHz) const;
   [[nodiscard]] double Reflected(int band = k1kHz) const;  // Taps and late reverb.
   [[nodiscard]] std::vector<Path> Near(double delay_s, double tolerance_s) const;
 
