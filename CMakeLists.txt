@@ -36,6 +36,7 @@ add_subdirectory(proto)
 add_subdirectory(server)
 add_subdirectory(client/connection)
 add_subdirectory(client/renderer)
+add_subdirectory(client/mixer)
 add_subdirectory(cli)
 
 if(EARSHOT_TESTS)

@@ -15,6 +15,7 @@ target_link_libraries(earshot_audio_measure PRIVATE PkgConfig::KISSFFT)
 
 add_subdirectory(connection)
 add_subdirectory(renderer)
+add_subdirectory(mixer)
 add_subdirectory(engine)
 add_subdirectory(server)
 add_subdirectory(cli)

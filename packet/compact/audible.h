@@ -9,28 +9,11 @@
 
 namespace earshot::compact {
 
-inline float Sum(const BandValues& v) {
-  return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
-}
-
-inline float Peak(const BandValues& v) {
-  return std::max(std::max(std::max(v[0], v[4]), std::max(v[2], v[6])),
-                  std::max(std::max(v[1], v[5]), std::max(v[3], v[7])));
-}
-
-inline void Add(const BandValues& more, float scale, BandValues& sum) {
-  for (int band = 0; band < kBandCount; ++band) sum[band] += scale * more[band];
-}
-
 // One source of a packet that may be malformed, and how much of it the listener can hear.
 struct Audible {
   Audible() = default;
   Audible(const Packet& packet, const HeardSource& source)
-      : late(source.has_late ? &source.late : nullptr) {
-    if (std::uint64_t{source.first_path} + source.path_count <= packet.paths.size()) {
-      paths = packet.PathsOf(source);
-      paths = paths.first(std::min<std::size_t>(paths.size(), kMaxPathsPerSource));
-    }
+      : paths(PathsWithin(packet, source)), late(source.has_late ? &source.late : nullptr) {
     const auto found = std::ranges::find(paths, 0u, &Path::id);
     if (found != paths.end()) straight = &*found;
     // A level that is not a number is too low.

@@ -40,7 +40,7 @@ void SetStrongest(const Path& path, float energy, Sketch& sketch) {
 Sketch SketchLate(const LateReverb& late) {
   Sketch sketch = {.energy = UsableEnergy(late.energy), .late_direction = Usable(late.direction)};
   for (int band = 0; band < kBandCount; ++band) {
-    sketch.decay_s[band] = Clamp(late.decay_s[band], kMinDecaySeconds, kMaxDecaySeconds);
+    sketch.decay_s[band] = UsableDecay(late.decay_s[band]);
   }
   sketch.late_energy = Sum(sketch.energy);
   Mix(late.onset_s, sketch.detail);

@@ -134,7 +134,7 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
     const float head_s = Clamp(early_end_s_ - tail.onset_s, 0, kEarlySeconds);
     BandValues rest;
     for (int band = 0; band < kBandCount; ++band) {
-      const float decay_s = Clamp(tail.decay_s[band], kMinDecaySeconds, kMaxDecaySeconds);
+      const float decay_s = UsableDecay(tail.decay_s[band]);
       const float for_tail =
           (all[band] - early[band]) * std::exp2(kOctavesIn60Db * head_s / decay_s);
       rest[band] = Clamp(all[band] - for_tail, 0, all[band]);

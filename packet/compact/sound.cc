@@ -187,7 +187,7 @@ void WriteDecays(const BandValues& decay_s, int grain, Row& last, BitWriter& out
   const auto steps = static_cast<float>(kDecayStepsPerOctave >> grain);
   Row row;
   for (int band = 0; band < kBandCount; ++band) {
-    row[band] = Round(Log2(Clamp(decay_s[band], kMinDecaySeconds, kMaxDecaySeconds)) * steps);
+    row[band] = Round(Log2(UsableDecay(decay_s[band])) * steps);
   }
   WriteRow(row, last, out);
 }

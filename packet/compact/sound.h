@@ -1,36 +1,21 @@
 #pragma once
 
-#include <algorithm>
-#include <limits>
 #include <optional>
 #include <vector>
 
 #include "packet/compact/bits.h"
 #include "packet/packet.h"
+#include "packet/usable.h"
 
 // Quantises and codes the acoustic values. The writers take any floats, NaN included.
 namespace earshot::compact {
 
-inline constexpr float kMaxEnergy = 1e4f;    // A source 1 cm away.
-inline constexpr float kMinEnergy = 1e-20f;  // Anything weaker is silence.
-inline constexpr float kMaxDelaySeconds = 128;
+using namespace usable;
+
 inline constexpr int kMaxOtherPaths = kMaxPathsPerSource - 1;
 inline constexpr int kMaxPathId = 255;
 // Each grain doubles the steps of spectra and decay times. Only 0 is under what can be heard.
 inline constexpr int kMaxGrain = 3;
-
-// NaN gives `low`.
-inline float Clamp(float value, float low, float high) {
-  return value > low ? std::min(value, high) : low;
-}
-
-inline BandValues UsableEnergy(BandValues energy) {
-  for (float& band : energy) {
-    const bool is_usable = (band >= kMinEnergy) & (band <= std::numeric_limits<float>::max());
-    band = is_usable ? std::min(band, kMaxEnergy) : 0;
-  }
-  return energy;
-}
 
 // All of a source but its straight path.
 struct Body {
