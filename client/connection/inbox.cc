@@ -46,7 +46,7 @@ void Inbox::Add(const v1::EditReport& report) {
 
 void Inbox::Close(absl::Status why) {
   const std::lock_guard lock(mutex_);
-  closed_ = why.ok() ? absl::UnavailableError("the server ended the stream") : std::move(why);
+  closed_ = WhyEnded(std::move(why));
   changed_.notify_all();
 }
 

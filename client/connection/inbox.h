@@ -20,6 +20,11 @@ namespace earshot {
 // Callers say "for ever" with milliseconds::max(), which would overflow the clock.
 inline constexpr std::chrono::milliseconds kLongestWait = std::chrono::years(1);
 
+// A stream that the server ends with OK has still ended.
+inline absl::Status WhyEnded(absl::Status status) {
+  return status.ok() ? absl::UnavailableError("the server ended the stream") : std::move(status);
+}
+
 // Holds what a stream has received until the application asks for it: each listener's newest
 // packet or its latest datagrams, and the reports merged into one. Thread-safe.
 class Inbox {

@@ -53,7 +53,7 @@ void SetTimeout(grpc::ClientContext& context, std::chrono::milliseconds timeout)
 // A real call, unlike waiting for the channel, fails at once when the port is closed, and also
 // tells Earshot from some other gRPC service.
 absl::Status Greet(Stub& stub, grpc::ClientContext& context, const std::string& address) {
-  const absl::Status status = FindMissingMeshes(stub, context, {}, 1).status();
+  absl::Status status = FindMissingMeshes(stub, context, {}, 1).status();
   if (status.ok()) return status;
   return absl::UnavailableError(
       absl::StrCat("no Earshot server answers at ", address, ": ", status.message()));

@@ -134,6 +134,21 @@ TEST_F(ConnectionTest, OpeningWhereNoServerAnswersNamesTheAddress) {
               FailsWith(StatusCode::kUnavailable, address));
 }
 
+TEST(InboxTest, DatagramsQueueAndTheOldestMakeRoom) {
+  Inbox inbox;
+  for (std::size_t i = 0; i < kMaxQueuedDatagrams + 3; ++i) {
+    inbox.Add(Datagrams{7, {std::to_string(i)}});
+  }
+  inbox.Add(Datagrams{2, {"a", "b"}});
+  inbox.Add(Datagrams{3, {}});
+  const std::vector<Datagrams> taken = Must(inbox.TakeDatagrams({}));
+  ASSERT_EQ(taken.size(), 2);
+  EXPECT_THAT(taken[0].datagrams, testing::ElementsAre("a", "b"));
+  EXPECT_EQ(taken[1].datagrams.size(), kMaxQueuedDatagrams);
+  EXPECT_EQ(taken[1].datagrams.front(), "3");
+  EXPECT_EQ(inbox.TakeDatagrams({}).status().code(), StatusCode::kDeadlineExceeded);
+}
+
 TEST(InboxTest, EachRefusalIsHandedOverOnce) {
   Inbox inbox;
   v1::EditReport report;

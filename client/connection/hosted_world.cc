@@ -1,0 +1,312 @@
+#include "client/connection/hosted_world.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <set>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/check_axes.h"
+#include "client/connection/inbox.h"
+#include "client/connection/query_desk.h"
+#include "client/connection/redial.h"
+#include "client/connection/rpc.h"
+#include "client/connection/world_claim.h"
+#include "client/connection/world_state.h"
+#include "proto/grpc_status.h"
+#include "proto/mesh_codec.h"
+
+namespace earshot {
+namespace {
+
+using std::chrono::milliseconds;
+using DriveStream = grpc::ClientReaderWriter<v1::DriveWorldRequest, v1::DriveWorldResponse>;
+using Meshes = std::vector<std::shared_ptr<HostedMesh>>;
+
+constexpr std::size_t kHashesPerRequest = 4096;
+constexpr milliseconds kFirstUploadPause(500);
+constexpr milliseconds kLongestUploadPause(30'000);
+
+}  // namespace
+
+// The keeper's thread connects and sends edits. Each connection adds one to read and one to upload.
+struct HostedWorld::State {
+  explicit State(const HostOptions& options)
+      : link(options.link),
+        drive(options.drive),
+        claim(options.world),
+        keeper([this](const std::stop_token& stop) { Keep(stop); }) {}
+
+  void Keep(const std::stop_token& stop) {
+    Backoff backoff;
+    absl::Status why;
+    bool was_cut_short = false;
+    for (bool goes_on = true; goes_on; goes_on = backoff.Wait(why, stop)) {
+      const auto stub = Dial(link, stop);
+      why = stub.ok() ? claim.Renew(**stub, stop) : stub.status();
+      const bool is_lasting = absl::IsAlreadyExists(why) || absl::IsInvalidArgument(why);
+      const bool was_driving = why.ok();
+      if (was_driving) why = WhyEnded(Drive(*stub, stop));
+      was_cut_short = was_driving && stop.stop_requested() && absl::IsCancelled(why);
+
+      const std::lock_guard lock(mutex);
+      status = {is_lasting ? LinkState::kFailed : LinkState::kConnecting, why, status.connections};
+      if (was_driving) {
+        desk.Drop();
+        world.Lose();
+      }
+      if (is_lasting) {
+        inbox.Close(why);
+        progress.notify_all();
+        break;
+      }
+    }
+    claim.Release(link.address, was_cut_short);
+  }
+
+  absl::Status Drive(const std::shared_ptr<rpc::Stub>& stub, const std::stop_token& stop) try {
+    StoppableContext context(stop);
+    const std::unique_ptr<DriveStream> stream = stub->DriveWorld(&context);
+    v1::DriveWorldRequest opening = rpc::DriveRequest(claim.config().id, drive);
+    *opening.mutable_edits() = ToProto(claim.Mark());
+    stream->Write(opening);  // A failure shows in the reader.
+
+    const std::jthread uploader([&](const std::stop_token& ended) { KeepMeshes(*stub, ended); });
+    std::stop_source ended;
+    absl::Status why;
+    std::jthread reader([&](const std::stop_token& abandoned) {
+      const std::stop_callback cancel(abandoned, [&] { context.TryCancel(); });
+      why = rpc::Receive<v1::DriveWorldResponse>(context, *stream, inbox, [&](const auto& event) {
+        if (event.has_report()) OnReport(stub, event.report());
+      });
+      ended.request_stop();
+    });
+    const absl::Status sent = SendEdits(*stream, ended.get_token());
+    if (!sent.ok()) reader.request_stop();
+    reader.join();
+    why.Update(sent);
+    why.Update(FromGrpc(stream->Finish()));
+    return why;
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+  }
+
+  // OK when the stream has ended by itself.
+  absl::Status SendEdits(DriveStream& stream, const std::stop_token& ended) {
+    while (!ended.stop_requested()) {
+      WorldState::Batch batch;
+      std::unique_lock lock(mutex);
+      news.wait(lock, ended, [&] { return !(batch = world.Take()).requests.empty(); });
+      lock.unlock();
+      if (batch.needs_replay) return absl::AbortedError("a large change of level is replayed");
+      for (const WorldEdits& edits : batch.requests) {
+        v1::DriveWorldRequest request;
+        *request.mutable_edits() = ToProto(edits);
+        if (!stream.Write(request)) return absl::OkStatus();
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void OnReport(const std::shared_ptr<rpc::Stub>& stub, const v1::EditReport& report) {
+    claim.Marked();
+    inbox.Add(report);
+    const std::lock_guard lock(mutex);
+    world.Settle(report.applied_requests(), FromProto(report).refusals);
+    if (const std::optional<Tick> applied = world.applied_tick()) {
+      desk.Advance(stub, *applied);
+      if (status.state != LinkState::kLive) {
+        status = {LinkState::kLive, absl::OkStatus(), status.connections + 1};
+      }
+    }
+    news.notify_one();
+    progress.notify_all();
+  }
+
+  void KeepMeshes(rpc::Stub& stub, const std::stop_token& ended) {
+    for (milliseconds pause = kFirstUploadPause; !ended.stop_requested();) {
+      Meshes meshes;
+      std::unique_lock lock(mutex);
+      new_mesh.wait(lock, ended,
+                    [&] { return !(meshes = world.UnsettledMeshes(kHashesPerRequest)).empty(); });
+      lock.unlock();
+      const absl::Status failure = Upload(stub, meshes, ended);
+      if (failure.ok()) {
+        pause = kFirstUploadPause;
+      } else if (Pause(ended, pause)) {
+        // The connection has outlived the failure, so the cause is something like a full disk.
+        Report(failure);
+        pause = std::min(2 * pause, kLongestUploadPause);
+      }
+    }
+  }
+
+  absl::Status Upload(rpc::Stub& stub, const Meshes& meshes, const std::stop_token& ended) {
+    const double unit = claim.config().space.metres_per_unit;
+    std::vector<MeshHash> hashes;
+    for (const auto& mesh : meshes) hashes.push_back(mesh->hash);
+    StoppableContext finding(ended);
+    const auto found = rpc::FindMissingMeshes(stub, finding, hashes, unit);
+    if (!found.ok()) return found.status();
+    const std::set<MeshHash> missing(found->begin(), found->end());
+    for (const auto& mesh : meshes) {
+      if (missing.contains(mesh->hash)) {
+        StoppableContext sending(ended);
+        if (const absl::Status sent = rpc::SendMesh(stub, sending, mesh->hash, mesh->bytes, unit);
+            !sent.ok()) {
+          absl::Status named(sent.code(), absl::StrCat("mesh ", mesh->hash, ": ", sent.message()));
+          if (!absl::IsInvalidArgument(sent) && !absl::IsResourceExhausted(sent)) return named;
+          Report(named);
+        }
+      }
+      const std::lock_guard lock(mutex);
+      mesh->is_settled = true;
+      news.notify_one();
+      progress.notify_all();
+    }
+    return absl::OkStatus();
+  }
+
+  void Report(const absl::Status& refusal) {
+    v1::EditReport report;
+    v1::Refusal& added = *report.add_refusals();
+    added.set_code(refusal.raw_code());
+    added.set_message(std::string(refusal.message()));
+    inbox.Add(report);
+  }
+
+  // Needs `mutex`.
+  [[nodiscard]] std::string WhyNotLive() const {
+    return status.why.ok() ? absl::StrCat("the world is not yet on the server at ", link.address)
+                           : std::string(status.why.message());
+  }
+
+  const LinkOptions link;
+  const DriveOptions drive;
+  WorldClaim claim;  // The keeper's, and its reader's while it waits for that.
+  Inbox inbox;
+  QueryDesk desk;
+
+  std::mutex mutex;  // Guards the next two. Never held across a call to the server.
+  WorldState world;
+  LinkStatus status;
+  std::condition_variable_any news;      // For the keeper.
+  std::condition_variable_any new_mesh;  // For the uploader.
+  std::condition_variable progress;      // For Sync().
+  std::jthread keeper;
+};
+
+HostedWorld::HostedWorld(std::unique_ptr<State> state) : state_(std::move(state)) {}
+HostedWorld::~HostedWorld() = default;
+
+absl::StatusOr<std::unique_ptr<HostedWorld>> HostedWorld::Create(const HostOptions& options) {
+  absl::Status status = Validate(options.link);
+  status.Update(rpc::CheckText("the world id", options.world.id));
+  status.Update(CheckAxes(options.world.space));
+  if (options.world.lock_step) {
+    status.Update(absl::InvalidArgumentError("a hosted world cannot be lock-step"));
+  }
+  if (!status.ok()) return status;
+  return std::unique_ptr<HostedWorld>(new HostedWorld(std::make_unique<State>(options)));
+}
+
+const std::string& HostedWorld::id() const { return state_->claim.config().id; }
+
+LinkStatus HostedWorld::status() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->status;
+}
+
+absl::StatusOr<MeshHash> HostedWorld::AddMesh(const MeshData& mesh) {
+  const auto hosted = std::make_shared<HostedMesh>(HostedMesh{.bytes = EncodeMesh(mesh)});
+  if (hosted->bytes.size() > kMaxMeshBytes) {
+    return absl::ResourceExhaustedError(absl::StrCat("the mesh takes ", hosted->bytes.size(),
+                                                     " bytes; the limit is ", kMaxMeshBytes));
+  }
+  hosted->hash = HashMesh(hosted->bytes);
+  const std::lock_guard lock(state_->mutex);
+  state_->world.AddMesh(hosted);
+  state_->new_mesh.notify_one();
+  return hosted->hash;
+}
+
+void HostedWorld::RemoveMesh(const MeshHash& hash) {
+  const std::lock_guard lock(state_->mutex);
+  state_->world.RemoveMesh(hash);
+}
+
+Tick HostedWorld::Commit(WorldEdits edits) {
+  std::unique_lock lock(state_->mutex);
+  const std::vector<absl::Status> refusals = state_->world.Commit(std::move(edits));
+  const Tick tick = state_->world.tick();
+  lock.unlock();
+  state_->news.notify_one();
+  for (const absl::Status& refusal : refusals) state_->Report(refusal);
+  return tick;
+}
+
+std::optional<Tick> HostedWorld::Generation(SourceId id) const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->world.Generation(id);
+}
+
+absl::Status HostedWorld::Sync(milliseconds timeout) {
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  const Tick tick = state.world.tick();
+  const bool is_over = state.progress.wait_for(lock, std::min(timeout, kLongestWait), [&] {
+    return state.status.state == LinkState::kFailed ||
+           (state.world.whole_tick() >= tick && state.world.UnsettledMeshes(1).empty());
+  });
+  if (is_over) return state.status.why;
+  return absl::DeadlineExceededError(state.status.state == LinkState::kLive
+                                         ? "the server did not apply the edits in time"
+                                         : state.WhyNotLive());
+}
+
+std::vector<absl::Status> HostedWorld::TakeRefusals() {
+  return state_->inbox.TakeReport().refusals;
+}
+
+absl::StatusOr<std::vector<Packet>> HostedWorld::Next(milliseconds timeout) {
+  return state_->inbox.TakePackets(timeout);
+}
+
+absl::StatusOr<std::vector<Datagrams>> HostedWorld::NextDatagrams(milliseconds timeout) {
+  return state_->inbox.TakeDatagrams(timeout);
+}
+
+StartedQuery HostedWorld::StartQuery(Query query, milliseconds timeout) {
+  State& state = *state_;
+  StartedQuery started;
+  std::unique_lock lock(state.mutex);
+  if (!query.sources.empty()) {
+    state.world.Commit({});
+    state.news.notify_one();
+  }
+  for (const SourceId id : query.source_ids) {
+    started.generations[id] = state.world.Generation(id).value_or(kNoDataGeneration);
+  }
+  for (Source& source : query.sources) {
+    started.generations[source.id] = source.generation = state.world.tick();
+  }
+  const Tick after = state.world.reshaped_tick();
+  absl::Status status;
+  if (state.status.state != LinkState::kLive) {
+    status = absl::UnavailableError(state.WhyNotLive());
+  } else if (state.world.lacks_level()) {
+    status = absl::UnavailableError("the level's meshes are still uploading");
+  }
+  lock.unlock();
+
+  auto request = status.ok() ? rpc::QueryRequest(id(), query) : status;
+  started.hearings = request.ok() ? state.desk.Ask(*std::move(request), after, timeout)
+                                  : QueryDesk::Refuse(request.status());
+  return started;
+}
+
+}  // namespace earshot
