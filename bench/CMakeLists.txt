@@ -22,3 +22,7 @@ target_link_libraries(mesh_bench PRIVATE earshot_engine earshot_import absl::str
 add_executable(diffraction_bench diffraction_bench.cc walking_grid.cc)
 target_link_libraries(diffraction_bench PRIVATE
   earshot_bench_level earshot_engine absl::str_format CLI11::CLI11 embree)
+
+add_executable(client_bench client_bench.cc)
+target_link_libraries(client_bench PRIVATE
+  earshot_bench_level earshot_player_objects earshot_server earshot_world_objects absl::str_format)

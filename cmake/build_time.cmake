@@ -69,7 +69,7 @@ if(EARSHOT_SANITIZE)
 endif()
 
 earshot_build_group(numeric common.h FOLDERS engine OPTIONS -fno-math-errno -fno-trapping-math)
-earshot_build_group(player common.h PIC FOLDERS packet client/renderer
+earshot_build_group(player common.h PIC FOLDERS packet client/c client/renderer
   OPTIONS -fno-math-errno -fno-trapping-math)
 earshot_build_group(server rpc.h FOLDERS server OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
 earshot_build_group(rpc rpc.h PIC FOLDERS proto client/connection

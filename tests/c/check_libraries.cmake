@@ -1,0 +1,40 @@
+# Installs the C API under PREFIX, and checks what a game would ship.
+file(REMOVE_RECURSE ${PREFIX})
+execute_process(COMMAND ${CMAKE_COMMAND} --install ${BUILD} --prefix ${PREFIX}
+  COMMAND_ERROR_IS_FATAL ANY)
+set(player ${PREFIX}/${LIBDIR}/libearshot_player.so)
+set(world ${PREFIX}/${LIBDIR}/libearshot.so)
+
+set(network "grpc|gpr|protobuf|ssl|crypto|tls")
+foreach(library player world)
+  execute_process(COMMAND ldd ${${library}} OUTPUT_VARIABLE ${library}_needs
+    COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCHALL "lib[^ /]+ =>( not found)?" ${library}_needs "${${library}_needs}")
+endforeach()
+if(player_needs MATCHES "${network}" OR NOT player_needs MATCHES "libc\\.so")
+  message(SEND_ERROR "The player's library needs ${player_needs}")
+endif()
+if(NOT world_needs MATCHES "${network}" OR world_needs MATCHES "not found")
+  message(SEND_ERROR "The connection's library needs ${world_needs}")
+endif()
+
+# Together they export the calls that the headers declare, and one for each other's use.
+execute_process(COMMAND ${NM} --dynamic --defined-only --format=posix ${player} ${world}
+  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "\n[^ \n]+ [A-Za-z] " exported "${symbols}")
+list(TRANSFORM exported REPLACE "\n| . " "")
+set(declared earshot_internal_set_error)
+file(GLOB headers ${PREFIX}/include/earshot/*.h)
+foreach(header IN LISTS headers)
+  file(READ ${header} text)
+  string(REGEX MATCHALL "earshot_[a-z0-9_]+\\(" calls "${text}")
+  list(TRANSFORM calls REPLACE "\\(" "")
+  list(APPEND declared ${calls})
+endforeach()
+list(REMOVE_DUPLICATES declared)
+list(SORT declared)
+list(SORT exported)
+if(NOT exported STREQUAL declared)
+  message(SEND_ERROR "Exported: ${exported}\nDeclared: ${declared}")
+endif()
+file(REMOVE_RECURSE ${PREFIX})
