@@ -4,6 +4,7 @@ project(earshot VERSION 0.2.0 LANGUAGES C CXX)
 option(EARSHOT_TESTS "Build the tests and benchmarks" ON)
 option(EARSHOT_WERROR "Treat warnings as errors" OFF)
 option(EARSHOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(EARSHOT_FUZZ "Build the fuzz target, with Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -46,6 +47,10 @@ if(EARSHOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+endif()
+
+if(EARSHOT_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 
 include(cmake/build_time.cmake)

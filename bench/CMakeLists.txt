@@ -26,3 +26,7 @@ target_link_libraries(diffraction_bench PRIVATE
 add_executable(client_bench client_bench.cc)
 target_link_libraries(client_bench PRIVATE
   earshot_bench_level earshot_player_objects earshot_server earshot_world_objects absl::str_format)
+
+add_executable(packet_bench packet_bench.cc)
+target_link_libraries(packet_bench PRIVATE
+  earshot_bench_level earshot_compact earshot_engine absl::str_format CLI11::CLI11)

@@ -10,5 +10,6 @@ add_library(earshot_compact
   compact/sender.cc
   compact/sound.cc)
 target_link_libraries(earshot_compact PUBLIC earshot_packet absl::statusor PRIVATE ZLIB::ZLIB)
-target_compile_options(earshot_compact PRIVATE -fno-math-errno -fno-trapping-math)
+target_compile_options(earshot_compact PRIVATE
+  -fno-math-errno -fno-trapping-math -fno-semantic-interposition)
 set_target_properties(earshot_compact PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -13,6 +13,7 @@ add_library(earshot_audio_measure support/audio_measure.cc)
 target_include_directories(earshot_audio_measure PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(earshot_audio_measure PRIVATE PkgConfig::KISSFFT)
 
+add_subdirectory(packet)
 add_subdirectory(connection)
 add_subdirectory(renderer)
 add_subdirectory(mixer)

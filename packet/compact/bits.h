@@ -18,34 +18,48 @@ constexpr std::uint64_t LowBits(std::uint64_t value, int count) {
 constexpr std::uint32_t ZigZag(int value) {
   return (static_cast<std::uint32_t>(value) << 1) ^ (value < 0 ? ~0u : 0u);
 }
-constexpr int GolombBits(std::uint32_t value, int order) {
-  return 2 * Width((value >> order) + 1) - 1 + order;
+
+struct Code {
+  // The two take at most 63 bits.
+  [[nodiscard]] constexpr Code Then(Code next) const {
+    return {value | (next.value << count), count + next.count};
+  }
+
+  std::uint64_t value = 0;
+  int count = 0;
+};
+
+// `value` is under 2^28.
+constexpr Code Golomb(std::uint32_t value, int order) {
+  const std::uint64_t shifted = value + (std::uint64_t{1} << order);
+  const int width = Width(shifted | 1) - 1;
+  const int zeros = width - order;
+  return {(LowBits(shifted, width) * 2 + 1) << zeros, zeros + 1 + width};
 }
+
 constexpr int WideBits(std::uint64_t value) {
-  return GolombBits(Width(value), 0) + std::max(Width(value) - 1, 0);
+  return Golomb(Width(value), 0).count + std::max(Width(value) - 1, 0);
 }
 
 class BitWriter {
  public:
   // `value` fits in `count` bits, which are at most 63.
   void Put(std::uint64_t value, int count) {
-    const std::size_t word = size_ / 64;
-    const int used = size_ % 64;
-    if (word + 2 > words_.size()) words_.resize(2 * word + 32);
-    words_[word] = LowBits(words_[word], used) | (value << used);
-    words_[word + 1] = (value >> 1) >> (63 - used);
+    const unsigned word = size_ / 64;
+    const unsigned used = size_ % 64;
+    if (word + 2 > words_.size()) [[unlikely]]
+      Grow();
+    last_ |= value << used;
+    words_[word] = last_;
+    last_ = used + count >= 64 ? (value >> 1) >> (63 - used) : last_;
+    words_[word + 1] = last_;
     size_ += count;
   }
 
   void PutFlag(bool flag) { Put(flag ? 1 : 0, 1); }
 
-  // `value` is under 2^28.
-  void PutGolomb(std::uint32_t value, int order) {
-    const std::uint64_t shifted = value + (std::uint64_t{1} << order);
-    const int width = Width(shifted >> 1);
-    const int zeros = width - order;
-    Put((LowBits(shifted, width) * 2 + 1) << zeros, zeros + 1 + width);
-  }
+  void Put(Code code) { Put(code.value, code.count); }
+  void PutGolomb(std::uint32_t value, int order) { Put(Golomb(value, order)); }
 
   void PutSigned(int value, int order) { PutGolomb(ZigZag(value), order); }
 
@@ -62,8 +76,11 @@ class BitWriter {
     }
   }
 
-  void Truncate(int size) { size_ = size; }
-  [[nodiscard]] int size() const { return size_; }
+  void Truncate(int size) {
+    size_ = size;
+    last_ = size == 0 ? 0 : LowBits(words_[size / 64], size % 64);
+  }
+  [[nodiscard]] int size() const { return static_cast<int>(size_); }
 
   // The last byte is filled with zeros. Valid until the next change.
   std::string_view Bytes() {
@@ -73,13 +90,16 @@ class BitWriter {
   }
 
  private:
+  void Grow() { words_.resize(2 * words_.size() + 32); }
+
   [[nodiscard]] std::uint64_t At(int bit) const {
     const std::size_t word = bit / 64;
     return (words_[word] >> (bit % 64)) | ((words_[word + 1] << 1) << (63 - bit % 64));
   }
 
   std::vector<std::uint64_t> words_;
-  int size_ = 0;
+  std::uint64_t last_ = 0;  // The word that is being filled.
+  unsigned size_ = 0;
 };
 
 // After the first fault it reads only zeros, so a caller may check ok() once, at the end.

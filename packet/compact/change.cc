@@ -49,6 +49,16 @@ Sketch SketchLate(const LateReverb& late) {
   return sketch;
 }
 
+float LateChange(const Sketch& sent, const Sketch& now) {
+  BandValues decays;
+  for (int band = 0; band < kBandCount; ++band) {
+    decays[band] = std::fabs(now.decay_s[band] - sent.decay_s[band]) /
+                   std::max(now.decay_s[band], sent.decay_s[band]);
+  }
+  return Sum(decays) / (kBandCount * kDecayStep) +
+         Distance(sent.late_direction, now.late_direction) / kLateDirectionStep;
+}
+
 }  // namespace
 
 Sketch SketchStraight(const Audible& source) {
@@ -101,13 +111,11 @@ float Change(const Sketch& sent, const Sketch& now, const BandValues& total) {
   const float all = Sum(total);
   const float masked = 1e-4f * all + kMinEnergy;
   BandValues levels;
-  BandValues decays;
+
   for (int band = 0; band < kBandCount; ++band) {
     const float rise = now.energy[band] - sent.energy[band];
     const float lesser = std::max(total[band] - std::max(rise, 0.0f), 0.0f);
     levels[band] = std::fabs(rise) / (lesser + masked);
-    decays[band] = std::fabs(now.decay_s[band] - sent.decay_s[band]) /
-                   std::max(std::max(now.decay_s[band], sent.decay_s[band]), kMinDecaySeconds);
   }
   // A part stands out by more than its share of the energy.
   const auto salience = [&](float energy) {
@@ -116,11 +124,9 @@ float Change(const Sketch& sent, const Sketch& now, const BandValues& total) {
   const float of_path =
       std::min(Distance(sent.direction, now.direction) / kAngleStep, kMaxTurn) +
       std::min(std::fabs(now.delay_s - sent.delay_s) / kDelayStepSeconds, kMaxShift);
-  const float of_late = Sum(decays) / (kBandCount * kDecayStep) +
-                        Distance(sent.late_direction, now.late_direction) / kLateDirectionStep;
+  const float of_late = now.late_energy > 0 ? salience(now.late_energy) * LateChange(sent, now) : 0;
   return Clamp((Sum(levels) / kBandCount + Peak(levels)) / (2 * kEnergyStep) +
-                   salience(std::max(now.path_energy, sent.path_energy)) * of_path +
-                   salience(now.late_energy) * of_late,
+                   salience(std::max(now.path_energy, sent.path_energy)) * of_path + of_late,
                kLeastChange, kMaxChange);
 }
 

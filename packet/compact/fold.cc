@@ -1,6 +1,8 @@
 #include "packet/compact/fold.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <bitset>
 #include <cmath>
 
@@ -14,7 +16,7 @@ constexpr float kDiffractedWorth = 4;
 constexpr float kEchoWorth = 2;
 constexpr float kSentWorth = 2;  // So that paths of like strength do not take turns.
 // The most that the reflections that are kept gain from those that are not, against their own.
-constexpr float kMaxBoost = 3;
+constexpr float kMaxBoost = 8;
 
 bool IsCarrier(const Path& path, float early_end_s) {
   return path.kind == PathKind::kReflected && path.delay_s < early_end_s;
@@ -40,25 +42,47 @@ int Folder::Gather(const Audible& source, std::span<const Alias> sent) {
   }
   early_end_s_ = Clamp(first_s, 0, kMaxDelaySeconds) + kEarlySeconds;
 
-  ranked_.clear();
+  int count = 0;
+  Candidate* carrier = nullptr;
+  float early = 0;
+  Candidate* strongest = nullptr;
+  float most = 0;
   for (Candidate& candidate : candidates_) {
     candidate.is_early = candidate.delay_s < early_end_s_;
     if (candidate.worth == 0) continue;
+    strongest = candidate.worth > most ? &candidate : strongest;
+    most = std::max(most, candidate.worth);
+    std::uint32_t sent_as = 0;
+    for (const Alias& alias : sent)
+      sent_as = alias.id == candidate.path->id ? alias.sent_as : sent_as;
+    candidate.sent_as = sent_as;
+    candidate.worth *= sent_as != 0 ? kSentWorth : 1;
     if (candidate.path->kind != PathKind::kReflected) candidate.worth *= kDiffractedWorth;
     if (!candidate.is_early) candidate.worth *= kEchoWorth;
-    const auto alias = std::ranges::find(sent, candidate.path->id, &Alias::id);
-    if (alias != sent.end()) {
-      candidate.sent_as = alias->sent_as;
-      candidate.worth *= kSentWorth;
-    }
-    ranked_.push_back(&candidate);
+    ++count;
+    if (!IsCarrier(*candidate.path, early_end_s_)) continue;
+    early += Sum(candidate.energy);
+    if (carrier == nullptr || candidate.worth > carrier->worth) carrier = &candidate;
   }
-  return static_cast<int>(ranked_.size());
+  // The strongest path comes first, and then one that can carry the early energy of the others.
+  if (carrier != nullptr && early > 0.25f * Sum(source.StraightEnergy())) carrier->worth = 1e20f;
+  if (strongest != nullptr) strongest->worth = 1e30f;
+  return count;
 }
 
 void Folder::Choose(int count) {
-  std::ranges::nth_element(ranked_, ranked_.begin() + count, std::greater(), &Candidate::worth);
-  for (int i = 0; i < std::ssize(ranked_); ++i) ranked_[i]->is_kept = i < count;
+  // So few are quicker ranked by counting than by sorting. The lowest bits break ties.
+  constexpr int kTieBits = Width(kMaxPathsPerSource);
+  std::array<std::int32_t, kMaxPathsPerSource + 1> keys{};
+  const int size = static_cast<int>(candidates_.size());
+  for (int i = 0; i < size; ++i) {
+    keys[i] = (std::bit_cast<std::int32_t>(candidates_[i].worth) >> kTieBits << kTieBits) + i;
+  }
+  for (int i = 0; i < size; ++i) {
+    int better = 0;
+    for (const std::int32_t key : keys) better += key > keys[i] ? 1 : 0;
+    candidates_[i].is_kept = better < count;
+  }
 }
 
 void Folder::Keep(std::span<const Alias> sent) {

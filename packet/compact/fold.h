@@ -51,7 +51,7 @@ class Folder {
   void Fold(const LateReverb* late, const BandValues& unplaced);
 
   std::vector<Candidate> candidates_;  // In order of delay.
-  std::vector<Candidate*> ranked_;
+
   float early_end_s_ = 0;
   Body body_;
   std::vector<Alias> aliases_;

@@ -155,17 +155,21 @@ void Receiver::State::TakeRecord(const Header& header, Record& record) {
   if (sequence > entry.named) {
     entry.named = sequence;
     entry.named_s = now_s;
+    has_news = true;
   }
   if (name.content != Content::kStraight && sequence > entry.shed_at) {
     entry.shed_at = sequence;
+    has_news = true;
     entry.is_shed = name.content == Content::kShedName;
   }
   if (name.content >= Content::kStraight && sequence > entry.straight_at) {
     entry.straight_at = sequence;
+    has_news = true;
     entry.straight = record.straight;
   }
   if (name.content == Content::kWhole && sequence > entry.body_at) {
     entry.body_at = sequence;
+    has_news = true;
     entry.body_tick = header.tick;
     entry.body = std::move(record.body);
     const auto shot = one_shots.find(name.id);
@@ -182,6 +186,7 @@ void Receiver::State::TakeGap(const Name* low, const Name* high, std::uint64_t s
     entry->second.none_before = std::max(entry->second.none_before, sequence);
     const bool is_inside = high == nullptr || entry->first < high->id;
     const bool is_gone = is_inside && entry->second.named != 0 && entry->second.named < sequence;
+    has_news = has_news || is_gone;
     entry = is_gone ? entries.erase(entry) : std::next(entry);
   }
   if (high == nullptr) none_after = std::max(none_after, sequence);
@@ -203,10 +208,12 @@ void Receiver::State::TakeStream(Datagram& datagram) {
   if (!newest || header.sequence > newest->sequence) {
     newest = header;
     newest_s = now_s;
+    has_news = true;
   }
   if (datagram.ambience && header.sequence > ambience_at) {
     ambience = *datagram.ambience;
     ambience_at = header.sequence;
+    has_news = true;
   }
   const Name* previous = nullptr;
   for (Record& record : datagram.records) {
@@ -216,7 +223,6 @@ void Receiver::State::TakeStream(Datagram& datagram) {
   }
   if (datagram.is_last) TakeGap(previous, nullptr, header.sequence);
   ConfirmList();
-  has_news = true;
 }
 
 void Receiver::State::TakeOneShot(Datagram& datagram) {

@@ -21,7 +21,8 @@ class Receiver {
   // Bytes that are damaged (InvalidArgument) or of a later version (Unimplemented) change nothing.
   absl::Status Receive(std::string_view bytes, double now_s);
 
-  // Brings packet() up to date, with what has come and with what has aged. True if it has changed.
+  // Brings packet() up to date, with what has come and with what has aged. False if there was
+  // nothing to do, so that it is as it was.
   bool Refresh(double now_s);
 
   // For the renderer, and for StateOf().

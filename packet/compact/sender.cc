@@ -7,6 +7,7 @@
 
 #include "packet/compact/audible.h"
 #include "packet/compact/change.h"
+#include "packet/compact/copy.h"
 #include "packet/compact/fold.h"
 #include "packet/compact/frame.h"
 
@@ -14,77 +15,33 @@ namespace earshot {
 namespace compact {
 namespace {
 
-#ifndef TUNE
-#define TUNE(name, value) constexpr float name = value
-#endif
-
 constexpr float kBurstSeconds = 0.125f;
 constexpr float kHeartbeatSeconds = 0.09f;  // At every update, by default.
 constexpr int kMaxWholeBits = 8 * 1000;     // Leaves room for any header and names.
 
-// What has not changed is sent again at intervals that double, to make good any loss.
-constexpr float kFirstRefreshSeconds = 0.25f;
-constexpr float kLastRefreshSeconds = 4;
-// The part of a change that is still owed after it has been sent, and how much is worth a repeat.
-TUNE(kDoubt, 0.15f);
-constexpr float kRepeatAbove = 0.4f;
-TUNE(kSudden, 16);
 // A source is shed once it has been this far out for this long.
-constexpr float kShedChange = 3;
+constexpr float kShedChange = 6;
 constexpr float kShedSeconds = 0.5f;
 
 constexpr int kNoticeRepeats = 3;
 constexpr float kNoticeShare = 0.3f;  // Of the bits in hand, at most.
 constexpr float kRollCallSeconds = 1;
 constexpr float kRollCallShare = 0.03f;  // Of the budget, at most.
+constexpr float kAmbienceShare = 0.04f;  // Likewise.
 
-// Usual sizes, for planning.
-constexpr float kStraightBits = 70;
-constexpr float kBareWholeBits = 190;
-constexpr float kPathBits = 52;
-TUNE(kPathShare, 0.25f);  // Of the budget, at least.
-TUNE(kMinPaths, 2);
-TUNE(kStraightFavour, 1);
-TUNE(kAgeOffset, 0.1f);
+// An ear follows only so many sounds. Past about this rank, a source's claim falls to a floor.
+constexpr float kFollowed = 14;
+constexpr float kLeastAttention = 0.08f;
+constexpr int kRanked = 48;
 
-// What the receiver should have of something that is sent again and again.
-class Copy {
- public:
-  void Compare(const Sketch& now, const BandValues& total) {
-    change_ = is_sent_ ? Change(sent_, now, total) : kMaxChange;
-  }
-
-  void Age(float elapsed_s) { age_s_ += elapsed_s; }
-
-  void MarkSent(const Sketch& now) {
-    doubt_ = kDoubt * Owed();
-    refresh_s_ = change_ > 0 ? kFirstRefreshSeconds : std::min(2 * refresh_s_, kLastRefreshSeconds);
-    sent_ = now;
-    is_sent_ = true;
-    change_ = age_s_ = 0;
-  }
-
-  [[nodiscard]] bool IsNews() const { return change_ > 0 || doubt_ > kRepeatAbove; }
-  [[nodiscard]] bool IsDue() const { return IsNews() || age_s_ >= refresh_s_; }
-  [[nodiscard]] float Owed() const { return change_ + doubt_; }
-
-  // Grows without limit while it waits, so that nothing starves.
-  [[nodiscard]] float Urgency(float also_owed = 0) const {
-    return (Owed() + also_owed + 0.3f * age_s_ * age_s_) * (age_s_ + kAgeOffset);
-  }
-
-  [[nodiscard]] float change() const { return change_; }
-  [[nodiscard]] float age_s() const { return age_s_; }
-  [[nodiscard]] bool is_sent() const { return is_sent_; }
-
- private:
-  float change_ = kMaxChange;
-  float doubt_ = 0;
-  float age_s_ = 0;
-  float refresh_s_ = kFirstRefreshSeconds;
-  bool is_sent_ = false;
-  Sketch sent_;
-};
+// Usual sizes and rates, for planning.
+constexpr float kMaxChangesPerSecond = 10;
+constexpr float kActivitySeconds = 0.4f;
+constexpr float kStraightBits = 72;
+constexpr float kTailBits = 145;
+constexpr float kPathBits = 54;
+constexpr float kPathShare = 0.5f;  // Of the budget, at least.
+constexpr float kMinPaths = 2;
 
 // A run of bits that is ready to go out.
 struct Piece {
@@ -94,16 +51,21 @@ struct Piece {
 
 // An audible source.
 struct Entry {
+  [[nodiscard]] float StraightBits() const {
+    return straight_now.path_count > 0 ? kStraightBits : 1;
+  }
+
   Name name;
   Audible source;  // Valid during one call to Send.
   float weight = 0;
+  float attention = 1;
   int name_bits = 0;
   int notices = kNoticeRepeats;  // How many more times to say which source comes before it.
   bool is_named = false;         // In this call to Send.
   Piece piece;
   float behind_s = 0;
-  bool is_shed = false;  // As last said.
-  float activity = 1;    // The share of recent updates that changed its body.
+  bool is_shed = false;                        // As last said.
+  float changes_per_s = kMaxChangesPerSecond;  // Of its body, lately.
   int max_paths = 0;
   std::vector<Alias> aliases;
   Sketch straight_now;
@@ -128,7 +90,8 @@ struct Sender::State {
   // Brings `entries` into line with the packet.
   void Track(const Packet& packet);
   bool Assess(const Packet& packet, const HeardSource& source, bool is_new, Entry& entry) const;
-  void AllotPaths(float bits_per_update);
+  void AllotPaths();
+  void Rank();
   void CollectBids();
   void CallRoll();
   // These take what they use from `room`.
@@ -153,7 +116,8 @@ struct Sender::State {
   double last_call_s = 0;
   float quiet_s = kHeartbeatSeconds;
   float since_update_s = 0;
-  float update_interval_s = 0.1f;
+  float passes = 2;  // Between the last two updates.
+  float heaviest = 0;
   float rate = 0;    // Bits per second.
   float tokens = 0;  // Bits.
   float bar = 0;     // The best bid that the last update had no room for.
@@ -161,12 +125,14 @@ struct Sender::State {
   // For one call to Send.
   float elapsed_s = 0;
   bool is_update = false;
+
   int room = 0;
   bool has_news = false;
   Piece ambience_piece;
   std::vector<const HeardSource*> listed;
   std::vector<std::unique_ptr<Entry>> tracked;
   std::unique_ptr<Entry> unused;
+  std::vector<std::pair<float, Entry*>> ranked;
   std::vector<Bid> bids;
   BitWriter pieces;
   Folder folder;
@@ -178,7 +144,9 @@ bool Sender::State::Assess(const Packet& packet, const HeardSource& source, bool
   entry.source = Audible(packet, source);
   if (is_update || is_new) {
     const Sketch body = SketchBody(entry.source);
-    entry.activity += 0.25f * ((body == entry.body_now ? 0.0f : 1.0f) - entry.activity);
+    const float changes = body == entry.body_now ? 0 : 1;
+    entry.changes_per_s =
+        (kActivitySeconds * entry.changes_per_s + changes) / (kActivitySeconds + since_update_s);
     entry.body_now = body;
   }
   BandValues total = entry.source.StraightEnergy();
@@ -244,16 +212,19 @@ void Sender::State::Track(const Packet& packet) {
 }
 
 // Gives each source paths in proportion to its weight, as many as the budget can keep up to date.
-void Sender::State::AllotPaths(float bits_per_update) {
-  const auto demand = [](const Entry& entry) { return std::max(entry.activity, 0.05f); };
+void Sender::State::AllotPaths() {
+  const auto demand = [](const Entry& entry) {
+    return Clamp(entry.changes_per_s, 1.5f / Copy::kLastRefreshSeconds, kMaxChangesPerSecond);
+  };
   float bare_bits = 0;
   float wanted = 0;
   for (const auto& entry : entries) {
-    bare_bits += demand(*entry) * (kBareWholeBits + 2 * kStraightBits);
+    bare_bits +=
+        demand(*entry) *
+        (kTailBits + (1 + passes) * (static_cast<float>(entry->name_bits) + entry->StraightBits()));
     wanted += demand(*entry) * static_cast<float>(entry->body_now.path_count);
   }
-  const float paths =
-      std::max(0.85f * bits_per_update - bare_bits, kPathShare * bits_per_update) / kPathBits;
+  const float paths = std::max(0.9f * rate - bare_bits, kPathShare * rate) / kPathBits;
 
   // From below, by Newton's method: what the sources that have all their paths leave, others take.
   float per_weight = wanted <= paths ? kMaxOtherPaths : 0;
@@ -280,30 +251,41 @@ void Sender::State::AllotPaths(float bits_per_update) {
   }
 }
 
+void Sender::State::Rank() {
+  ranked.clear();
+  for (const auto& entry : entries) {
+    ranked.emplace_back(entry->weight, entry.get());
+    entry->attention = kLeastAttention;
+  }
+  const auto count = std::min<std::ptrdiff_t>(std::ssize(ranked), kRanked);
+  const auto weight = &std::pair<float, Entry*>::first;
+  std::ranges::nth_element(ranked, ranked.begin() + count, std::greater(), weight);
+  std::ranges::sort(ranked.begin(), ranked.begin() + count, std::greater(), weight);
+  for (int rank = 0; rank < count; ++rank) {
+    const float past = static_cast<float>(rank * rank) / (kFollowed * kFollowed);
+    ranked[rank].second->attention += 1 / (1 + past * past);
+  }
+  heaviest = count > 0 ? ranked.front().first : 0;
+}
+
 void Sender::State::CollectBids() {
   bids.clear();
-  float heaviest = 0;
-  for (const auto& entry : entries) heaviest = std::max(heaviest, entry->weight);
   for (int i = 0; i < std::ssize(entries); ++i) {
     const Entry& entry = *entries[i];
-    const auto name_bits = static_cast<float>(entry.name_bits);
-    // What is new or sudden draws the ear, though it be quiet.
-    const auto weight = [&](float owed) {
-      return owed < kSudden ? entry.weight : std::sqrt(entry.weight * heaviest);
+    // What is sudden draws the ear, though it be quiet.
+    const auto weight = [&](const Copy& copy) {
+      return copy.IsSudden() ? std::sqrt(entry.weight * heaviest) : entry.weight * entry.attention;
     };
+    const float straight_bits = static_cast<float>(entry.name_bits) + entry.StraightBits();
     if (entry.whole.IsDue()) {
-      const auto paths = static_cast<float>(std::min(entry.max_paths, entry.body_now.path_count));
       // Detail is not held against a source, since the loudest are given the most.
-      const float bits = name_bits + kBareWholeBits + kPathBits * std::min(paths, +kMinPaths);
-      const float first = entry.whole.is_sent() ? 1 : 4;
-      bids.push_back(
-          {first * weight(entry.whole.Owed()) * entry.whole.Urgency(entry.straight.Owed()) / bits,
-           i, Content::kWhole});
+      const float bits = straight_bits + kTailBits + kMinPaths * kPathBits;
+      bids.push_back({weight(entry.whole) * entry.whole.Urgency(entry.straight.Owed()) / bits, i,
+                      Content::kWhole});
     }
     if (entry.whole.is_sent() && entry.straight.IsNews()) {
-      bids.push_back({kStraightFavour * weight(entry.straight.Owed()) * entry.straight.Urgency() /
-                          (name_bits + kStraightBits),
-                      i, Content::kStraight});
+      bids.push_back({weight(entry.straight) * entry.straight.Urgency() / straight_bits, i,
+                      Content::kStraight});
     }
   }
 }
@@ -344,9 +326,8 @@ void Sender::State::GiveNotices() {
 
 void Sender::State::WriteAmbienceIfDue(const Packet& packet) {
   ambience_piece = {};
-  // It may take a twentieth of the budget.
-  const bool is_affordable = 0.05f * rate * ambience.age_s() >= kBareWholeBits;
-  const bool is_wanted = ambience.IsDue() && ambience.Urgency() > 0.2f;
+  const bool is_affordable = kAmbienceShare * rate * ambience.age_s() >= kTailBits;
+  const bool is_wanted = ambience.IsDue() && ambience.Urgency() > 0.5f;
   if (ambience.is_sent() && !(is_affordable && (is_wanted || ambience.age_s() >= 1))) return;
   WriteAmbience({packet.speed_m_per_s, packet.open_air, packet.standing}, pieces);
   ambience_piece = {0, pieces.size()};
@@ -451,18 +432,20 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   s.roll_call_bits = std::min(s.roll_call_bits + kRollCallShare * s.rate * s.elapsed_s, burst / 8);
 
   s.is_update = is_first || packet.pass == 0 || packet.update != s.header.update;
-  if (s.is_update && !is_first) {
-    const float interval_s = Clamp(std::exchange(s.since_update_s, 0), 0.01f, kBurstSeconds);
-    s.update_interval_s += 0.25f * (interval_s - s.update_interval_s);
-  }
+
+  if (s.is_update && !is_first) s.passes = static_cast<float>(std::min(s.header.pass, 8u));
   s.header.listener = packet.listener;
   s.header.update = packet.update;
   s.header.pass = packet.pass;
   s.header.tick = packet.tick;
   s.Track(packet);
+  if (s.is_update) s.since_update_s = 0;
   const bool has_newcomer =
       std::ranges::any_of(s.entries, [](const auto& entry) { return entry->max_paths == 0; });
-  if (s.is_update || has_newcomer) s.AllotPaths(s.rate * s.update_interval_s);
+  if (s.is_update || has_newcomer) {
+    s.Rank();
+    s.AllotPaths();
+  }
 
   // Each further datagram takes a header, and names a source again.
   ++s.header.sequence;
@@ -491,7 +474,6 @@ void Sender::Resend() {
   for (const auto& entry : state_->entries) {
     entry->straight = entry->whole = {};
     entry->notices = kNoticeRepeats;
-    entry->activity = 1;
   }
   state_->last_notices = kNoticeRepeats;
   state_->ambience = {};

@@ -25,7 +25,7 @@ class Sender {
   ~Sender();
 
   // Call for every update and direct pass. `now_s` is from any clock that does not go back. May
-  // return none, or several.
+  // return none, or several. The budget is held between kMinBitsPerSecond and kMaxBitsPerSecond.
   std::vector<std::string> Send(const Packet& packet, double now_s,
                                 std::uint32_t bits_per_second = kDefaultBitsPerSecond);
 
@@ -38,7 +38,8 @@ class Sender {
   std::unique_ptr<State> state_;
 };
 
-// A datagram of one of the packet's sources, in as much detail as `max_bytes` allows.
+// A datagram of one of the packet's sources, in as much detail as `max_bytes` allows. That is held
+// between kMinOneShotBytes and kMaxDatagramBytes.
 std::string EncodeOneShot(const Packet& packet, const HeardSource& source, std::size_t max_bytes);
 
 }  // namespace earshot

@@ -113,19 +113,22 @@ Direction ReadMeanDirection(BitReader& in) {
 
 // Writes how `row` differs from `last`, from band to band, and leaves it in `last`.
 void WriteRow(const Row& row, Row& last, BitWriter& out) {
-  out.PutFlag(row != last);
-  if (row == last) return;
+  const bool differs = row != last;
+  out.PutFlag(differs);
+  if (!differs) return;
   std::array<std::uint32_t, kBandCount> steps;
   int below = 0;
   int widths = 0;
   for (int band = 0; band < kBandCount; ++band) {
     steps[band] = ZigZag(row[band] - last[band] - below);
     below = row[band] - last[band];
-    widths += Width(steps[band]);
+    widths += Width(2 * steps[band] + 1) - 1;
   }
   const int order = std::clamp((widths - 3) / kBandCount, 0, 3);
   out.Put(order, 2);
-  for (const std::uint32_t step : steps) out.PutGolomb(step, order);
+  for (int band = 0; band < kBandCount; band += 2) {
+    out.Put(Golomb(steps[band], order).Then(Golomb(steps[band + 1], order)));
+  }
   last = row;
 }
 
@@ -146,7 +149,7 @@ class Spectra {
 
   void Write(const BandValues& raw, BitWriter& out) {
     const BandValues energy = UsableEnergy(raw);
-    const float peak = Log2(std::max(std::ranges::max(energy), kMinEnergy));
+    const float peak = Log2(std::max(Peak(energy), kMinEnergy));
     const int gain = Round(peak * kGainStepsPerOctave);
     out.PutSigned(gain - gain_, kGainOrder);
     gain_ = gain;
