@@ -71,7 +71,9 @@ int Run(int argc, char** argv) {
   app.add_flag("--still", settings.is_still, "Nobody moves, and scoring starts once all is calm");
   CLI11_PARSE(app, argc, argv);
 
+  // With no limit, what is left is due to quantisation and the noise floor.
   std::vector<PacketTrial> trials;
+  trials.emplace_back(kMaxBitsPerSecond, 0);
   for (const std::uint32_t bits_per_second : {128'000, 64'000}) {
     for (const double loss : {0.0, 0.05}) trials.emplace_back(bits_per_second, loss);
   }

@@ -116,6 +116,7 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
   BandValues all{};
   Direction toward{};
   float delay_sum = 0;
+  float earliest_s = kMaxDelaySeconds;
   for (const Candidate& candidate : candidates_) {
     if (candidate.is_kept) continue;
     Add(candidate.energy, 1, all);
@@ -123,6 +124,7 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
     const float weight = Sum(candidate.energy);
     for (int axis = 0; axis < 3; ++axis) toward[axis] += weight * candidate.path->direction[axis];
     delay_sum += weight * candidate.delay_s;
+    earliest_s = std::min(earliest_s, candidate.delay_s);
   }
   const float placed = Sum(all);
   if (placed + Sum(unplaced) == 0) return;
@@ -154,8 +156,10 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
 
   // Only some of a tail is early, so it takes no more than leaves the late energy as it was. The
   // early reflections that are kept take the rest.
+  const float head_s = Clamp(early_end_s_ - tail.onset_s, 0, kEarlySeconds);
+  const float after = std::max(placed - Sum(early), 0.0f);
+  bool is_balanced = false;
   if (carriers > 0) {
-    const float head_s = Clamp(early_end_s_ - tail.onset_s, 0, kEarlySeconds);
     BandValues rest;
     for (int band = 0; band < kBandCount; ++band) {
       const float decay_s = UsableDecay(tail.decay_s[band]);
@@ -166,6 +170,7 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
     const float scale = std::min(1.0f, kMaxBoost * carriers / std::max(Sum(rest), kMinEnergy));
     share_out(rest, carriers / scale, is_carrier);
     Add(rest, -scale, all);
+    is_balanced = scale == 1;
   }
 
   const float own = Sum(tail.energy);
@@ -175,7 +180,15 @@ void Folder::Fold(const LateReverb* late, const BandValues& unplaced) {
     for (int axis = 0; axis < 3; ++axis) {
       tail.direction[axis] += share * (toward[axis] / placed - tail.direction[axis]);
     }
-    tail.onset_s += share * std::min(delay_sum / placed - tail.onset_s, 0.0f);
+  }
+  // Failing that, the tail starts sooner, so that less of it is late. One that is all late would
+  // have to leap, which a little early energy does not warrant.
+  if (!is_balanced && late != nullptr && taken - after > (head_s > 0 ? 0 : 0.25f * own)) {
+    constexpr int k1kHz = 4;
+    const float octave_s = UsableDecay(tail.decay_s[k1kHz]) / kOctavesIn60Db;
+    const float late_share = (own * std::exp2(-head_s / octave_s) + after) / (own + taken);
+    const float onset_s = std::max(early_end_s_ + octave_s * std::log2(late_share), earliest_s);
+    tail.onset_s = std::min(tail.onset_s, onset_s);
   }
   Add(all, 1, tail.energy);
   Add(unplaced, 1, tail.energy);

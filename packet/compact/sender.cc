@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "packet/compact/audible.h"
@@ -40,7 +39,7 @@ constexpr float kActivitySeconds = 0.4f;
 constexpr float kStraightBits = 72;
 constexpr float kTailBits = 145;
 constexpr float kPathBits = 54;
-constexpr float kPathShare = 0.5f;  // Of the budget, at least.
+constexpr float kPathShare = 0.4f;  // Of the budget, at least.
 constexpr float kMinPaths = 2;
 
 // A run of bits that is ready to go out.
@@ -56,9 +55,9 @@ struct Entry {
   }
 
   Name name;
-  Audible source;  // Valid during one call to Send.
-  float weight = 0;
-  float attention = 1;
+  Audible source;       // Valid during one call to Send.
+  float weight = 0;     // Its loudness.
+  float attention = 1;  // By its rank.
   int name_bits = 0;
   int notices = kNoticeRepeats;  // How many more times to say which source comes before it.
   bool is_named = false;         // In this call to Send.
@@ -98,7 +97,7 @@ struct Sender::State {
   void GiveNotices();
   void WriteAmbienceIfDue(const Packet& packet);
   bool WriteContent(const Bid& bid, bool must_fit);
-  void WriteBids(float spare);
+  void WriteBids(float burst);
   void Mention(Entry& entry);
   std::vector<std::string> Assemble();
 
@@ -125,8 +124,7 @@ struct Sender::State {
   // For one call to Send.
   float elapsed_s = 0;
   bool is_update = false;
-
-  int room = 0;
+  int room = 0;  // Bits.
   bool has_news = false;
   Piece ambience_piece;
   std::vector<const HeardSource*> listed;
@@ -176,13 +174,13 @@ void Sender::State::Track(const Packet& packet) {
   listed.clear();
   for (const HeardSource& source : packet.sources) listed.push_back(&source);
   if (!std::ranges::is_sorted(listed, {}, &HeardSource::id)) {
-    std::ranges::stable_sort(listed, {}, &HeardSource::id);
+    std::ranges::sort(listed, {}, &HeardSource::id);
   }
 
   tracked.clear();
   header.digest = 0;
   auto old = entries.begin();
-  bool has_gap = false;  // Where a source has gone, or its notices are not over.
+  bool has_gap = false;  // A source has gone since the last one that was kept.
   for (const HeardSource* source : listed) {
     const Name* previous = tracked.empty() ? nullptr : &tracked.back()->name;
     if (tracked.size() == kMaxListed) break;
@@ -274,7 +272,8 @@ void Sender::State::CollectBids() {
     const Entry& entry = *entries[i];
     // What is sudden draws the ear, though it be quiet.
     const auto weight = [&](const Copy& copy) {
-      return copy.IsSudden() ? std::sqrt(entry.weight * heaviest) : entry.weight * entry.attention;
+      const float drawn = copy.IsSudden() ? 0.5f * std::sqrt(entry.weight * heaviest) : 0;
+      return std::max(entry.weight * entry.attention, drawn);
     };
     const float straight_bits = static_cast<float>(entry.name_bits) + entry.StraightBits();
     if (entry.whole.IsDue()) {
@@ -364,16 +363,16 @@ bool Sender::State::WriteContent(const Bid& bid, bool must_fit) {
   return has_news = true;
 }
 
-// Between updates, bits are saved for the next one unless they buy as much now. The `spare` ones
-// cannot be saved.
-void Sender::State::WriteBids(float spare) {
-  const float saved = static_cast<float>(room) - spare;
+// Between updates, bits are saved for the next one unless they buy as much now or would overflow.
+// The best bid waits until there is room for it, and is cut down only if there never will be.
+void Sender::State::WriteBids(float burst) {
+  const float saved = static_cast<float>(room) - (tokens + rate * elapsed_s - burst);
   if (is_update) bar = 0;
   std::ranges::make_heap(bids, {}, &Bid::worth);
-  for (bool is_first = true; !bids.empty(); is_first = false) {
+  for (bool must_fit = tokens > 0.6f * burst; !bids.empty(); must_fit = false) {
     const Bid bid = bids.front();
     if (bid.worth < bar && static_cast<float>(room) <= saved) return;
-    if (!WriteContent(bid, is_first)) {
+    if (!WriteContent(bid, must_fit)) {
       if (is_update) bar = bid.worth;
       return;
     }
@@ -432,7 +431,6 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   s.roll_call_bits = std::min(s.roll_call_bits + kRollCallShare * s.rate * s.elapsed_s, burst / 8);
 
   s.is_update = is_first || packet.pass == 0 || packet.update != s.header.update;
-
   if (s.is_update && !is_first) s.passes = static_cast<float>(std::min(s.header.pass, 8u));
   s.header.listener = packet.listener;
   s.header.update = packet.update;
@@ -461,7 +459,7 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   s.GiveNotices();
   s.WriteAmbienceIfDue(packet);
   s.CollectBids();
-  s.WriteBids(s.tokens + s.rate * s.elapsed_s - burst);
+  s.WriteBids(burst);
   if (!s.has_news && !is_heartbeat) return {};
 
   std::vector<std::string> datagrams = s.Assemble();

@@ -164,6 +164,19 @@ TEST(CompactStates, WhatTheBudgetLeavesOutIsShedAndNeverInaudible) {
   EXPECT_EQ(std::ranges::count(got.sources, kHeard, &HeardSource::state), 4096);
 }
 
+TEST(CompactBudget, TheLeastBudgetStillCarriesLongNamesAndRichSources) {
+  MadeUp made_up(9);
+  Packet packet = {.listener = ~ListenerId{0}, .tick = 0xf000'0000};
+  for (SourceId id = 1; id <= 3; ++id)
+    made_up.Add(id << 62, 0x7000'0000 + id, -20, kMaxTaps, packet);
+  Link link = {.bits_per_second = kMinBitsPerSecond};
+  const Packet& got = link.Pass(packet, 90);
+  for (const HeardSource& source : packet.sources) {
+    EXPECT_NEAR(LevelDb(got, source.id, source.generation),
+                LevelDb(packet, source.id, source.generation), 0.5);
+  }
+}
+
 TEST(CompactStates, ASourceThatCannotKeepUpIsShedWithWhatItHad) {
   MadeUp made_up(5);
   Link link;

@@ -139,6 +139,22 @@ TEST(CompactValues, FoldingKeepsTheLevelAndNearlyTheClarity) {
   }
 }
 
+TEST(CompactValues, FaintReflectionsBringATailForwardOnlyAsFarAsClarityNeeds) {
+  const auto with_faint_tap = [](float onset_s, float late_db) {
+    Packet packet = {.noise_floor_db = 20};
+    AddSource({.has_late = true, .late = {onset_s, Flat(FromDb(late_db)), Flat(0.5f)}},
+              {{0, PathKind::kDirect, 0.1f, {1, 0, 0}, Flat(FromDb(-50))},
+               {1, PathKind::kReflected, 0.11f, {0, 1, 0}, Flat(FromDb(-61))}},
+              packet);
+    return packet;
+  };
+  const Packet sent = with_faint_tap(0.16f, -62);
+  const Packet got = AsOneShot(sent, 200);
+  EXPECT_EQ(got.paths.size(), 1u);
+  EXPECT_NEAR(C80Db(got, got.sources[0], 4, 0.1), C80Db(sent, sent.sources[0], 4, 0.1), 0.3);
+  EXPECT_NEAR(AsOneShot(with_faint_tap(0.5f, -45), 200).sources[0].late.onset_s, 0.5, 1e-3);
+}
+
 TEST(CompactValues, TheSmallestOneShotHasTheLevelAndDecayWhateverItsName) {
   MadeUp made_up(3);
   for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
