@@ -40,7 +40,8 @@ class Copy {
 
   // Grows without limit while it waits, so that nothing starves.
   [[nodiscard]] float Urgency(float also_owed = 0) const {
-    return (Owed() + also_owed + 3 * age_s_ * age_s_) * (age_s_ + 0.3f) * (is_sent_ ? 1.0f : 4.0f);
+    const float haste = !is_sent_ ? 8 : IsSudden() ? 4 : 1;
+    return haste * (Owed() + also_owed + 3 * age_s_ * age_s_) * (age_s_ + 0.3f);
   }
 
   [[nodiscard]] float change() const { return change_; }

@@ -29,9 +29,11 @@ constexpr float kRollCallShare = 0.03f;  // Of the budget, at most.
 constexpr float kAmbienceShare = 0.04f;  // Likewise.
 
 // An ear follows only so many sounds. Past about this rank, a source's claim falls to a floor.
-constexpr float kFollowed = 14;
+constexpr int kFollowed = 16;
 constexpr float kLeastAttention = 0.08f;
 constexpr int kRanked = 48;
+// However many the others are, they can outbid the followed ones for only this much of the budget.
+constexpr float kOthersShare = 0.33f;
 
 // Usual sizes and rates, for planning.
 constexpr float kMaxChangesPerSecond = 10;
@@ -58,6 +60,7 @@ struct Entry {
   Audible source;       // Valid during one call to Send.
   float weight = 0;     // Its loudness.
   float attention = 1;  // By its rank.
+  bool is_followed = false;
   int name_bits = 0;
   int notices = kNoticeRepeats;  // How many more times to say which source comes before it.
   bool is_named = false;         // In this call to Send.
@@ -78,6 +81,21 @@ struct Bid {
   float worth = 0;  // Per bit.
   int entry = 0;
   Content content = Content::kWhole;
+};
+
+struct Auction {
+  // 0 if there is none, or if it is under the bar and that counts.
+  [[nodiscard]] float Best(bool ignores_bar) const {
+    return !bids.empty() && (ignores_bar || bids.front().worth >= bar) ? bids.front().worth : 0;
+  }
+
+  void Pop() {
+    std::ranges::pop_heap(bids, {}, &Bid::worth);
+    bids.pop_back();
+  }
+
+  std::vector<Bid> bids;  // A heap.
+  float bar = 0;          // The best bid that the last update had no room for.
 };
 
 }  // namespace
@@ -119,7 +137,9 @@ struct Sender::State {
   float heaviest = 0;
   float rate = 0;    // Bits per second.
   float tokens = 0;  // Bits.
-  float bar = 0;     // The best bid that the last update had no room for.
+  float others_tokens = 0;
+  Auction followed;
+  Auction others;
 
   // For one call to Send.
   float elapsed_s = 0;
@@ -131,7 +151,6 @@ struct Sender::State {
   std::vector<std::unique_ptr<Entry>> tracked;
   std::unique_ptr<Entry> unused;
   std::vector<std::pair<float, Entry*>> ranked;
-  std::vector<Bid> bids;
   BitWriter pieces;
   Folder folder;
   DatagramWriter writer;
@@ -211,8 +230,11 @@ void Sender::State::Track(const Packet& packet) {
 
 // Gives each source paths in proportion to its weight, as many as the budget can keep up to date.
 void Sender::State::AllotPaths() {
-  const auto demand = [](const Entry& entry) {
-    return Clamp(entry.changes_per_s, 1.5f / Copy::kLastRefreshSeconds, kMaxChangesPerSecond);
+  // In a crowd, most sources wait for their turn.
+  const float turns = std::min(kRanked / static_cast<float>(entries.size() + 1), 1.0f);
+  const auto demand = [&](const Entry& entry) {
+    return std::min(std::max(entry.changes_per_s, 1.5f / Copy::kLastRefreshSeconds),
+                    kMaxChangesPerSecond * (entry.is_followed ? 1 : turns));
   };
   float bare_bits = 0;
   float wanted = 0;
@@ -254,6 +276,7 @@ void Sender::State::Rank() {
   for (const auto& entry : entries) {
     ranked.emplace_back(entry->weight, entry.get());
     entry->attention = kLeastAttention;
+    entry->is_followed = false;
   }
   const auto count = std::min<std::ptrdiff_t>(std::ssize(ranked), kRanked);
   const auto weight = &std::pair<float, Entry*>::first;
@@ -262,14 +285,17 @@ void Sender::State::Rank() {
   for (int rank = 0; rank < count; ++rank) {
     const float past = static_cast<float>(rank * rank) / (kFollowed * kFollowed);
     ranked[rank].second->attention += 1 / (1 + past * past);
+    ranked[rank].second->is_followed = rank < kFollowed;
   }
   heaviest = count > 0 ? ranked.front().first : 0;
 }
 
 void Sender::State::CollectBids() {
-  bids.clear();
+  followed.bids.clear();
+  others.bids.clear();
   for (int i = 0; i < std::ssize(entries); ++i) {
     const Entry& entry = *entries[i];
+    std::vector<Bid>& bids = (entry.is_followed ? followed : others).bids;
     // What is sudden draws the ear, though it be quiet.
     const auto weight = [&](const Copy& copy) {
       const float drawn = copy.IsSudden() ? 0.5f * std::sqrt(entry.weight * heaviest) : 0;
@@ -287,6 +313,8 @@ void Sender::State::CollectBids() {
                       Content::kStraight});
     }
   }
+  std::ranges::make_heap(followed.bids, {}, &Bid::worth);
+  std::ranges::make_heap(others.bids, {}, &Bid::worth);
 }
 
 void Sender::State::Mention(Entry& entry) {
@@ -367,18 +395,21 @@ bool Sender::State::WriteContent(const Bid& bid, bool must_fit) {
 // The best bid waits until there is room for it, and is cut down only if there never will be.
 void Sender::State::WriteBids(float burst) {
   const float saved = static_cast<float>(room) - (tokens + rate * elapsed_s - burst);
-  if (is_update) bar = 0;
-  std::ranges::make_heap(bids, {}, &Bid::worth);
-  for (bool must_fit = tokens > 0.6f * burst; !bids.empty(); must_fit = false) {
-    const Bid bid = bids.front();
-    if (bid.worth < bar && static_cast<float>(room) <= saved) return;
-    if (!WriteContent(bid, must_fit)) {
-      if (is_update) bar = bid.worth;
-      return;
-    }
-    std::ranges::pop_heap(bids, {}, &Bid::worth);
-    bids.pop_back();
+  for (bool must_fit = tokens > 0.6f * burst;; must_fit = false) {
+    const bool may_spend = is_update || static_cast<float>(room) > saved;
+    const float loud = followed.Best(may_spend);
+    const float quiet = others.Best(may_spend);
+    const bool is_quiet = others_tokens > 0 ? quiet > loud : may_spend && quiet > 0 && loud == 0;
+    if (!is_quiet && loud == 0) break;
+    Auction& auction = is_quiet ? others : followed;
+    const int before = room;
+    if (!WriteContent(auction.bids.front(), must_fit)) break;
+    auction.Pop();
+    if (is_quiet && others_tokens > 0) others_tokens -= static_cast<float>(before - room);
   }
+  if (!is_update) return;
+  others.bar = others.Best(true);
+  followed.bar = followed.Best(true);
 }
 
 std::vector<std::string> Sender::State::Assemble() {
@@ -425,6 +456,8 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   s.rate = static_cast<float>(std::clamp(bits_per_second, kMinBitsPerSecond, kMaxBitsPerSecond));
   const float burst = s.rate * std::clamp(s.elapsed_s, kBurstSeconds, 2 * kBurstSeconds);
   s.tokens = is_first ? burst : std::min(s.tokens + s.rate * s.elapsed_s, burst);
+  s.others_tokens =
+      std::min(s.others_tokens + kOthersShare * s.rate * s.elapsed_s, kOthersShare * burst);
   s.quiet_s += s.elapsed_s;
   s.since_update_s += s.elapsed_s;
   s.roll_call_s = std::min(s.roll_call_s + s.elapsed_s, kRollCallSeconds);

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <limits>
+#include <cstring>
 #include <random>
 #include <vector>
 
@@ -129,6 +129,9 @@ TEST(OpenAl, ReverbHasThePacketsLevelAndDecayTime) {
 }
 
 TEST(OpenAl, ReflectionsCountAndAHallIsHeardFromOutsideOnItsSide) {
+  if (const Loopback mixer; std::strstr(alGetString(AL_VERSION), "ALSOFT 1.24.") != nullptr) {
+    GTEST_SKIP() << "OpenAL Soft 1.24 pans its reverb wrongly in stereo";
+  }
   LateReverb hall = Room(2, -30);
   hall.direction = {0, 0, -0.5f};
   Packet packet;

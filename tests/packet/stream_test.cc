@@ -82,6 +82,21 @@ TEST(CompactBudget, TheLoudestAreSentAtEveryChangeAndNoneStarves) {
   }
 }
 
+TEST(CompactBudget, ACrowdOfNewcomersDoesNotHoldUpTheLoudest) {
+  MadeUp made_up(10);
+  Packet packet = made_up.Crowd(1000, 2);
+  packet.sources[640].level_db = 86;
+  Link link;
+  for (int frame = 0; frame < 120; ++frame) {
+    made_up.Stir(frame, packet);
+    const Packet& got = link.Pass(packet);
+    ASSERT_EQ(got.StateOf(640, 0), kHeard);
+    if (frame < 15) continue;  // The other loud ones are new too, and are being repeated.
+    EXPECT_NEAR(StraightOf(got, 640).delay_s, StraightOf(packet, 640).delay_s, 4e-4) << frame;
+  }
+  EXPECT_GT(std::ranges::count(link.receiver.packet().sources, true, &HeardSource::has_late), 400);
+}
+
 TEST(CompactBudget, TapsOfLikeStrengthDoNotTakeTurns) {
   MadeUp made_up(8);
   Packet packet = made_up.Crowd(12);
@@ -125,9 +140,9 @@ TEST(CompactBudget, WhatIsNewOrSuddenGoesAtOnceAndIsRepeated) {
     MadeUp made_up(3);
     Packet packet = made_up.Crowd(64);
     Link link = {.bits_per_second = 64'000};
-    for (int frame = 0; frame <= 60; ++frame) {
+    for (int frame = 0; frame <= 180; ++frame) {
       made_up.Stir(frame, packet);
-      if (frame < 60) link.Pass(packet);
+      if (frame < 180) link.Pass(packet);
     }
     made_up.Add(99, 0, -45, 8, packet);
     const HeardSource& behind_door = packet.sources[50];
@@ -136,7 +151,7 @@ TEST(CompactBudget, WhatIsNewOrSuddenGoesAtOnceAndIsRepeated) {
     }
     for (float& band : packet.sources[50].late.energy) band *= 0.01f;
     link.Deliver(is_lost ? (link.Send(packet), std::vector<std::string>{}) : link.Send(packet));
-    for (int frame = 61; is_lost && frame <= 66; ++frame) {
+    for (int frame = 181; is_lost && frame <= 186; ++frame) {
       made_up.Stir(frame, packet);
       link.Pass(packet);
     }

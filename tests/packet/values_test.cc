@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "absl/strings/escaping.h"
 #include "fuzz/receiver_fuzz.h"
 #include "packet/compact/frame.h"
 #include "tests/packet/link.h"
@@ -117,6 +118,31 @@ TEST(CompactValues, CountersNamesAndUnityComeBackExactly) {
     EXPECT_FALSE(got.sources[0].has_late);
     EXPECT_EQ(got.standing.energy, BandValues{});
   }
+}
+
+// Players' builds outlive servers'. These bytes were also read by a decoder written from the docs.
+TEST(CompactValues, BytesOfVersion1KeepTheirMeaning) {
+  const Packet got = Link().Deliver(
+      {absl::HexStringToBytes("01efbeadde170b0342b1e073a0e151c60000aa4366e0cf7f0a400b24cdf4d7ccfec8"
+                              "b21e4111241414a0cb492fff4f6f9ec52c92dcc63a6e53ab02748ca968731d2dc93d"
+                              "10aff9914639863ca18f2d12538249ffffffff9f7f3433f8ff1150111b2968c1")});
+  EXPECT_EQ(got.update, 12'345u);
+  EXPECT_EQ(got.tick, 9000u);
+  EXPECT_EQ(got.StateOf(SourceId{1} << 40, 3), SourceState::kHeard);
+  EXPECT_EQ(got.StateOf(6, 0), SourceState::kInaudible);
+  ASSERT_NE(got.Find(5, 8990), nullptr);
+  ExpectSameTail(got.sources[0].late, {0.04f,
+                                       {0.03f, 0.03f, 0.03f, 0.03f, 0.02f, 0.02f, 0.01f, 0.01f},
+                                       {2, 2, 1.8f, 1.5f, 1.5f, 1.2f, 1, 0.6f},
+                                       {0.3f, 0, 0},
+                                       {0.003f, 0.003f, 0.003f, 0.003f},
+                                       {6, 6, 5, 5}});
+  ASSERT_EQ(got.paths.size(), 4u);
+  ExpectSameEnergy(got.paths[0].energy, {1e-2f, 1e-2f, 1e-3f, 1e-3f, 1e-4f, 1e-5f, 1e-6f, 0});
+  EXPECT_NEAR(got.paths[0].delay_s, 0.025, 4e-6);
+  EXPECT_EQ(got.paths[1].kind, PathKind::kDiffracted);
+  EXPECT_NEAR(got.paths[2].delay_s, 0.05, 2e-5);
+  EXPECT_LT(DegreesBetween(got.paths[2].direction, {-0.48f, -0.6f, -0.64f}), 2);
 }
 
 TEST(CompactValues, FoldingKeepsTheLevelAndNearlyTheClarity) {
