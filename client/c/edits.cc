@@ -234,9 +234,9 @@ earshot_result earshot_world_set_materials(earshot_world* world, const earshot_m
     MaterialTable table;
     for (const auto& each : Array(materials, material_count, "materials", kMaxTableEntries)) {
       const earshot_material& in = Need(&each, "a material");
-      (in.name == nullptr ? table.others.emplace() : table.named[in.name]) = {
-          std::to_array(in.absorption), std::to_array(in.scattering),
-          std::to_array(in.transmission_loss_db), in.ignored};
+      Material& material = in.name == nullptr ? table.others.emplace() : table.named[in.name];
+      material = {std::to_array(in.absorption), std::to_array(in.scattering),
+                  std::to_array(in.transmission_loss_db), in.ignored};
     }
     for (const earshot_layer& in : Array(layers, layer_count, "layers", kMaxTableEntries)) {
       table.layers[Text(in.surface, "a layer's surface")].push_back(

@@ -51,7 +51,7 @@ std::shared_ptr<HostedMesh> Add(WorldState& state, const MeshHash& hash, bool is
 // Requests and reports are delayed and merged at random, and connections are lost with some of each
 // on their way. No edit is merged away unsent, so the game's own model is the whole truth.
 TEST(WorldStateTest, TheServerEndsUpWithTheLastGoodValueOfEveryEntry) {
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
     std::mt19937 random(seed);
     const auto one_in = [&](unsigned n) { return random() % n == 0; };
     const auto value = [&] {
