@@ -87,6 +87,7 @@ class PacketTrial {
 
   void Score(const Packet& truth, const Packet& got) {
     std::vector<std::pair<double, const HeardSource*>> ranked;
+    ranked.reserve(truth.sources.size());
     for (const HeardSource& source : truth.sources) {
       ranked.emplace_back(source.level_db + GainDb(truth, source), &source);
     }

@@ -35,7 +35,7 @@ constexpr float Reach(float into) { return 2 * into / (1 + into); }
 template <typename Cost>
 void Search(std::initializer_list<float*> values, float factor, const Cost& cost) {
   float least = cost();
-  for (; factor > 1.01f; factor = std::sqrt(factor)) {
+  while (factor > 1.01f) {
     for (bool has_moved = true; std::exchange(has_moved, false);) {
       for (float* value : values) {
         const float before = *value;
@@ -50,6 +50,7 @@ void Search(std::initializer_list<float*> values, float factor, const Cost& cost
         }
       }
     }
+    factor = std::sqrt(factor);
   }
 }
 

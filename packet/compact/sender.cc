@@ -324,7 +324,8 @@ void Sender::State::Mention(Entry& entry) {
 // Goes through all the sources in turn, for a receiver that has missed every notice of one.
 void Sender::State::CallRoll() {
   const float each_s = kRollCallSeconds / static_cast<float>(entries.size() + 1);
-  for (; roll_call_s >= each_s && roll_call_bits > 0; roll_call_s -= each_s) {
+  while (roll_call_s >= each_s && roll_call_bits > 0) {
+    roll_call_s -= each_s;
     next_in_roll = (next_in_roll + 1) % (entries.size() + 1);
     const bool is_end = next_in_roll == entries.size();
     int& notices = is_end ? last_notices : entries[next_in_roll]->notices;

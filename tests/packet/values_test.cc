@@ -251,7 +251,7 @@ TEST(CompactDamage, CutShuffledOrFlippedBytesAreRefusedAndChangeNothing) {
   for (std::size_t i = 0; i < good.size(); ++i) {
     damaged.push_back(good.substr(0, i));
     std::ranges::shuffle(damaged.emplace_back(good), random);
-    damaged.emplace_back(good)[i] ^= static_cast<char>(1 << (i % 7));
+    damaged.emplace_back(good)[i] = static_cast<char>(good[i] ^ (1 << (i % 8)));
   }
   for (const std::string& bytes : damaged) {
     EXPECT_TRUE(absl::IsInvalidArgument(link.receiver.Receive(bytes, link.now_s)));
