@@ -6,6 +6,7 @@ find_file(EARSHOT_DEFAULT_SOFA default.sofa
   DOC "The HRTF that is built into the renderer")
 
 add_library(earshot_renderer
+  arena.cc
   band_filters.cc
   binaural_decoder.cc
   delay_line.cc

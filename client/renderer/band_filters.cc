@@ -39,8 +39,8 @@ struct Quadratic {
 Section<float> Bilinear(const Quadratic& zeros, const Quadratic& poles, double& gain) {
   gain *= zeros.Lead() / poles.Lead();
   return {.keep = static_cast<float>(1 - poles.D1()),
-          .a2 = static_cast<float>(poles.D0()),
           .c1 = static_cast<float>(zeros.D1() - poles.D1()),
+          .a2 = static_cast<float>(poles.D0()),
           .c2 = static_cast<float>(zeros.D0() - poles.D0())};
 }
 
@@ -61,6 +61,18 @@ BandValues WarpedCentres(int sample_rate_hz) {
 float ResonanceEnergy(float corner_squared, float frequency_squared) {
   const float real = corner_squared - frequency_squared;
   return real * real + kShelfDamping * kShelfDamping * corner_squared * frequency_squared;
+}
+
+// Multiplies `energy` by that of a light equalizer's shelf, at the squares of some frequencies.
+void ApplyLightShelf(int index, float midpoint, float spread, const BandValues& squares,
+                     BandValues& energy) {
+  const float zero = midpoint * midpoint * spread;
+  const float pole = midpoint * midpoint / spread;
+  for (int band = 0; band < kBandCount; ++band) {
+    energy[band] *= index + 1 < kLightShelfCount ? (squares[band] + zero) / (squares[band] + pole)
+                                                 : ResonanceEnergy(zero, squares[band]) /
+                                                       ResonanceEnergy(pole, squares[band]);
+  }
 }
 
 }  // namespace
@@ -129,13 +141,13 @@ Equalizer EqualizerDesigner::Design(const BandValues& energy) const {
   return equalizer;
 }
 
-// A shelf's zero lies above its midpoint m, and its pole below, by the factor s. Near s = 1, the
-// logarithm of its energy at w is 4 m^2 / (m^2 + w^2) times that of s, so a fit is least squares.
+// The logarithm of a shelf's energy is nearly in proportion to that of its spread, so a fit is
+// least squares.
 LightEqualizerDesigner::LightEqualizerDesigner(int sample_rate_hz)
     : centres_(WarpedCentres(sample_rate_hz)) {
-  constexpr std::array<double, kLightShelfCount> kMidpointsHz = {125, 360, 1000, 2900, 8000};
+  constexpr std::array<double, kLightShelfCount> kMidpointsHz = {250, 1000, 3000, 5700};
   constexpr int kUnknowns = kLightShelfCount + 1;
-  constexpr double kRidge = 0.01;  // Keeps neighbouring shelves from working against each other.
+  constexpr double kRidge = 0.003;  // Keeps neighbouring shelves from working against each other.
   std::fill_n(usable_.begin(), UsableBands(sample_rate_hz), 1.0f);
 
   // The normal equations, with a right-hand side for each band.
@@ -146,10 +158,12 @@ LightEqualizerDesigner::LightEqualizerDesigner(int sample_rate_hz)
       midpoints_[i] = static_cast<float>(Warp(hz, sample_rate_hz));
       rows[i][i] = kRidge;
     }
-    const double square = midpoints_[i] * midpoints_[i];
+    constexpr float kSmall = 1.01f;
+    BandValues energy;
+    energy.fill(i < kLightShelfCount ? 1 : kSmall * kSmall);
+    if (i < kLightShelfCount) ApplyLightShelf(i, midpoints_[i], kSmall, centres_, energy);
     for (int band = 0; band < kBandCount; ++band) {
-      rows[i][kUnknowns + band] =
-          usable_[band] * (i < kLightShelfCount ? 4 * square / (square + centres_[band]) : 2);
+      rows[i][kUnknowns + band] = usable_[band] * std::log(energy[band]) / std::log(kSmall);
     }
   }
   for (auto& row : rows) {
@@ -174,13 +188,14 @@ std::optional<Equalizer> LightEqualizerDesigner::Design(const BandValues& energy
                                                         float tolerance) const {
   constexpr int kPasses = 2;
   constexpr float kMaxStep = 2;
-  constexpr float kMaxLightSpread = 3;
-  constexpr float kRange = 1e-4f;
+  constexpr float kRange = 1e-6f;
+  constexpr float kSteepestTop = 0.02f;
   const float scale = energy[kBandCount / 2];
   BandValues target;
+  for (int band = 0; band < kBandCount; ++band) target[band] = energy[band] / scale;
+  target.back() = std::max(target.back(), kSteepestTop * target[kBandCount - 2]);
   BandValues missing;  // Logarithms.
   for (int band = 0; band < kBandCount; ++band) {
-    target[band] = energy[band] / scale;
     if (!(target[band] > kRange && target[band] < 1 / kRange)) return std::nullopt;
     missing[band] = std::log(target[band]);
   }
@@ -199,23 +214,13 @@ std::optional<Equalizer> LightEqualizerDesigner::Design(const BandValues& energy
       const float root = (4 + step) / (4 - step);
       factors[i] *= root * root;
     }
-    BandValues above;
-    BandValues below;
-    above.fill(factors[kLightShelfCount] * factors[kLightShelfCount]);
-    below.fill(1);
+    reached.fill(factors[kLightShelfCount] * factors[kLightShelfCount]);
     for (int i = 0; i < kLightShelfCount; ++i) {
-      factors[i] = std::clamp(factors[i], 1 / kMaxLightSpread, kMaxLightSpread);
-      // Over the midpoint's square, which keeps the products in range.
-      const float unit = 1 / (midpoints_[i] * midpoints_[i]);
-      const float zero = factors[i] * factors[i];
-      const float pole = 1 / zero;
-      for (int band = 0; band < kBandCount; ++band) {
-        above[band] *= centres_[band] * unit + zero;
-        below[band] *= centres_[band] * unit + pole;
-      }
+      const float most = i + 1 < kLightShelfCount ? 2 * kMaxSpread : kMaxSpread;
+      factors[i] = std::clamp(factors[i], 1 / most, most);
+      ApplyLightShelf(i, midpoints_[i], factors[i], centres_, reached);
     }
     for (int band = 0; band < kBandCount; ++band) {
-      reached[band] = above[band] / below[band];
       missing[band] = 2 * (target[band] - reached[band]) / (target[band] + reached[band]);
     }
   }
@@ -228,9 +233,15 @@ std::optional<Equalizer> LightEqualizerDesigner::Design(const BandValues& energy
     equalizer.excess[band] = usable_[band] * (reached[band] - target[band]) * scale;
   }
   if (misses > 0) return std::nullopt;
-  for (int i = 0; i < kLightShelfCount; ++i) {
-    const float zero = midpoints_[i] * factors[i];
-    const float pole = midpoints_[i] / factors[i];
+  constexpr int kLast = kLightShelfCount - 1;
+  double gain = equalizer.gain;
+  const float square = midpoints_[kLast] * midpoints_[kLast];
+  equalizer.shelves[kLast] =
+      Bilinear(Resonance(square * factors[kLast]), Resonance(square / factors[kLast]), gain);
+  equalizer.gain = static_cast<float>(gain);
+  for (int i = 0; i < kLast; ++i) {
+    const float zero = midpoints_[i] * std::sqrt(factors[i]);
+    const float pole = midpoints_[i] / std::sqrt(factors[i]);
     const float loss = 2 * pole / (1 + pole);
     equalizer.shelves[i] = {.keep = 1 - loss, .c1 = 2 * zero / (1 + zero) - loss};
     equalizer.gain *= (1 + zero) / (1 + pole);

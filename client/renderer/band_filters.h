@@ -9,7 +9,7 @@
 namespace earshot::render {
 
 inline constexpr int kShelfCount = kBandCount - 1;
-inline constexpr int kLightShelfCount = 5;
+inline constexpr int kLightShelfCount = 4;
 inline constexpr int kBandPassSections = 5;
 
 // How many bands, from the lowest, the sample rate has room for.
@@ -19,7 +19,7 @@ int UsableBands(int sample_rate_hz);
 struct Equalizer {
   std::array<Section<float>, kShelfCount> shelves{};
   float gain = 1;
-  // A light one has kLightShelfCount first-order shelves instead, for a third of the work.
+  // A light one has kLightShelfCount shelves, all but the last of first order: a third of the work.
   bool is_light = false;
   BandValues excess{};  // A light one's energy, less that which was asked for.
 };
@@ -43,12 +43,13 @@ class EqualizerDesigner {
   Shelves midpoints_{};
 };
 
-// Fits the gentle shapes that most reflections have.
+// Fits the shapes that most reflections have: gentle, but for the top, which the air takes.
 class LightEqualizerDesigner {
  public:
   explicit LightEqualizerDesigner(int sample_rate_hz);
 
   // Nothing if the energy at some band's centre would be out by more than the factor `tolerance`.
+  // The top band is raised to 17 dB under the one before.
   [[nodiscard]] std::optional<Equalizer> Design(const BandValues& energy, float tolerance) const;
 
  private:

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <numeric>
 
 #include "client/renderer/directions.h"
 #include "client/renderer/kernels.h"
@@ -76,6 +77,44 @@ std::vector<EarHarmonics> Fit(const Hrtf& hrtf, std::size_t bin_count) {
   return fit;
 }
 
+// The principal components of the fit, by orthogonal iteration. Every octave counts alike.
+LaneGains MainMixes(const std::vector<EarHarmonics>& fit, double bin_hz) {
+  constexpr double kHighestHz = 12'000;
+  constexpr int kIterations = 100;
+  const auto dot = [](const BusFrame& a, const BusFrame& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0f);
+  };
+  std::array<BusFrame, kBusChannels> covariance{};
+  for (int i = 0; i < kBusChannels; ++i) covariance[i][i] = 1e-3f;  // For a set with fewer.
+  covariance[0][0] = 1e3f;  // The pressure is kept whole, or low sounds would depend on direction.
+  for (int bin = 1; bin < std::ssize(fit) && bin * bin_hz < kHighestHz; ++bin) {
+    for (const Harmonics& ear : fit[bin]) {
+      for (int i = 0; i < kBusChannels; ++i) {
+        for (int j = 0; j < kBusChannels; ++j) {
+          covariance[i][j] += (ear[i] * std::conj(ear[j])).real() / bin;
+        }
+      }
+    }
+  }
+  LaneGains mixes;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    mixes[lane] = SphericalHarmonics(SpherePoint(lane, kLanes), 1);
+  }
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      BusFrame mix;
+      for (int c = 0; c < kBusChannels; ++c) mix[c] = dot(covariance[c], mixes[lane]);
+      for (int earlier = 0; earlier < lane; ++earlier) {
+        const float shared = dot(mix, mixes[earlier]);
+        for (int c = 0; c < kBusChannels; ++c) mix[c] -= shared * mixes[earlier][c];
+      }
+      const float length = std::sqrt(dot(mix, mix));
+      for (int c = 0; c < kBusChannels; ++c) mixes[lane][c] = mix[c] / length;
+    }
+  }
+  return mixes;
+}
+
 // Flat over the middle half of -1 to 1.
 double Tukey(double x) { return std::pow(std::cos(pi * std::max(0.0, std::abs(x) - 0.5)), 2); }
 
@@ -88,6 +127,8 @@ BinauralDecoder::BinauralDecoder(const Hrtf& hrtf, int sample_rate_hz)
   const std::vector<EarHarmonics> fit =
       Fit(hrtf,
           std::min(hrtf.spectra[0][0].size(), static_cast<std::size_t>(0.5 / turns_per_frame) + 1));
+
+  main_mixes_ = MainMixes(fit, hrtf.bin_hz);
 
   // Summing the bins at the output's own sample times also converts from the file's rate.
   for (auto& filter : filters_) filter.resize(length);

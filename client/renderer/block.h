@@ -60,8 +60,8 @@ bool IsZero(const std::array<float, N>& values) {
 template <typename T>
 struct Section {
   T keep{};
-  T a2{};
   T c1{};
+  T a2{};
   T c2{};
 };
 

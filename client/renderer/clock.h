@@ -13,6 +13,7 @@ class Clock {
       : sample_rate_hz_(sample_rate_hz),
         quantum_s_(static_cast<float>(kQuantum) / sample_rate_hz),
         fade_quanta_(Quanta(kFadeSeconds)),
+        fade_step_(1.0f / fade_quanta_),
         delay_smoothing_(1 - std::exp(-quantum_s_ / kDelaySmoothingSeconds)),
         gain_smoothing_(1 - std::exp(-quantum_s_ / kGainSmoothingSeconds)) {}
 
@@ -21,6 +22,7 @@ class Clock {
   [[nodiscard]] double now_s() const { return now_s_; }
   [[nodiscard]] int sample_rate_hz() const { return sample_rate_hz_; }
   [[nodiscard]] int fade_quanta() const { return fade_quanta_; }
+  [[nodiscard]] float fade_step() const { return fade_step_; }
   [[nodiscard]] int Quanta(float seconds) const {
     return static_cast<int>(std::ceil(seconds / quantum_s_));
   }
@@ -37,6 +39,7 @@ class Clock {
   int sample_rate_hz_;
   float quantum_s_;
   int fade_quanta_;
+  float fade_step_;
   float delay_smoothing_;
   float gain_smoothing_;
   double now_s_ = 0;

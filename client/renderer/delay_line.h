@@ -12,23 +12,30 @@ namespace earshot::render {
 // each of its many taps interpolate accurately from only four values.
 class DelayLine {
  public:
-  static constexpr int kUpsamplerTaps = 48;
   // Added to every delay: the upsampler's, and room for a tap to look ahead.
   static constexpr int kLatencyFrames = kUpsamplerTaps / 2 + 2;
   // The most that a delay may change in one quantum.
   static constexpr double kMaxChangeFrames = kQuantum / 4.0;
 
-  explicit DelayLine(int max_delay_frames);
+  DelayLine(int max_delay_frames, std::pmr::memory_resource* memory);
 
   void Write(const Block& input);
   void Forget();
 
+  // What the next Write needs, and a Read after it.
+  void List(int delay_frames, Upcoming& upcoming) const {
+    upcoming.Add(ring_.Peek(0), kQuantum);
+    upcoming.Add(ring_.Peek(0) + ring_.stride(), kQuantum);
+    upcoming.Add(ring_.Peek(kStartBack - kQuantum + delay_frames), kQuantum);
+  }
+
   // Both give the quantum that was written last, delayed by 0 to `max_delay_frames`.
-  const float* Read(int delay_frames) { return samples_.Read(kStartBack + delay_frames); }
+  const float* Read(int delay_frames) { return ring_.Read(kStartBack + delay_frames); }
   TapCursor Aim(double from_delay_frames, double to_delay_frames) {
     const double back = kStartBack + from_delay_frames;
     const int whole = static_cast<int>(back) + kMargin;
-    return {.phases = {samples_.Read(whole), midpoints_.Read(whole)},
+    return {.samples = ring_.Read(whole),
+            .stride = ring_.stride(),
             .start = static_cast<float>(2 * (whole - back)),
             .drift = static_cast<float>((from_delay_frames - to_delay_frames) * 2 / kQuantum)};
   }
@@ -39,10 +46,9 @@ class DelayLine {
   static constexpr int kMargin = 3;  // For a tap to look back.
   static constexpr int kLongestRead = kQuantum + static_cast<int>(kMaxChangeFrames) + 2 * kMargin;
 
-  std::array<float, kUpsamplerTaps> taps_{};
+  const float* taps_;
   std::array<float, kUpsamplerTaps - 1 + kQuantum> recent_{};
-  Ring samples_;
-  Ring midpoints_;  // Each follows the sample of the same age.
+  Ring ring_;  // The samples, and the midpoint that follows each.
 };
 
 }  // namespace earshot::render

@@ -1,32 +1,37 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 
 namespace earshot::render {
 
 // Moves to its target in a straight line, one step to a quantum.
-template <typename T>
+template <typename T, std::size_t N = 1>
 class Glide {
  public:
+  using Value = std::array<T, N>;
+
   // Zero quanta is at once.
-  void Aim(T target, int quanta) {
-    offset_ = quanta == 0 ? 0 : value() - target;
+  void Aim(const Value& target, int quanta) {
+    for (std::size_t i = 0; i < N; ++i) offset_[i] = target_[i] + share_ * offset_[i] - target[i];
     target_ = target;
-    share_ = 1;
+    share_ = quanta == 0 ? 0 : 1;
     step_ = 1.0f / std::max(quanta, 1);
   }
 
-  T Next() {
-    share_ = std::max(share_ - step_, 0.0f);
-    return value();
+  Value Next() {
+    share_ = share_ > step_ ? share_ - step_ : 0;
+    Value value;
+    for (std::size_t i = 0; i < N; ++i) value[i] = target_[i] + share_ * offset_[i];
+    return value;
   }
 
-  [[nodiscard]] T value() const { return target_ + share_ * offset_; }
-  [[nodiscard]] T target() const { return target_; }
+  [[nodiscard]] const Value& target() const { return target_; }
 
  private:
-  T target_ = 0;
-  T offset_ = 0;
+  Value target_{};
+  Value offset_{};
   float share_ = 0;
   float step_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 #include "client/renderer/directions.h"
 
@@ -14,7 +15,6 @@
 #define HWY_TARGET_INCLUDE "client/renderer/kernels.cc"
 #include "hwy/foreach_target.h"
 // Must follow foreach_target.h.
-#include "hwy/cache_control.h"
 #include "hwy/highway.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,6 +28,14 @@ constexpr Tag kTag;
 constexpr auto kWidth = static_cast<std::ptrdiff_t>(hn::MaxLanes(kTag));
 
 HWY_INLINE Vector Get(const float* from) { return hn::LoadU(kTag, from); }
+// For a value that is used twice, which GCC would load twice.
+HWY_INLINE Vector GetOnce(const float* from) {
+  Vector value = Get(from);
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(value.raw));
+#endif
+  return value;
+}
 HWY_INLINE void Put(Vector value, float* to) { hn::StoreU(value, kTag, to); }
 HWY_INLINE Vector All(float value) { return hn::Set(kTag, value); }
 
@@ -58,35 +66,150 @@ HWY_INLINE void Transpose(const float* from, std::ptrdiff_t from_stride, float* 
 #endif
 }
 
-// Each run of `Run` frames takes its four values from the same places relative to the frame, so
-// they are plain loads. Towards a run's ends the cubic is used a little off its middle.
-template <int Run>
-HWY_INLINE void ReadTap(const TapCursor& cursor, Block& output) {
-  // Cubic Lagrange interpolation has 1/6 here. A fifth more offsets its droop at the top of the
-  // spectrum, so that an impulse keeps its energy, but would add noise to a tap that moves.
-  constexpr float kStill = 0.002f;
-  const float still = std::max(0.0f, 1 - std::abs(cursor.drift) / kStill);
-  const Vector curvature = All((1 + 0.2f * still) / 6);
-  const Vector ramp = hn::Iota(kTag, 0) * All(cursor.drift);
-  const Vector step = All(kWidth * cursor.drift);
-  for (int first = 0; first < kQuantum; first += Run) {
-    const float start = cursor.start + cursor.drift * first;
-    // The offset makes the conversion round down.
-    const int whole =
-        static_cast<int>(start + cursor.drift * ((Run - 1) / 2.0f) + kQuantum) - kQuantum;
-    const float* outer = cursor.phases[(whole - 1) & 1] + (first + ((whole - 1) >> 1));
-    const float* inner = cursor.phases[whole & 1] + (first + (whole >> 1));
-    Vector x = ramp + All(start - static_cast<float>(whole));
-    for (int t = 0; t < Run; t += kWidth, x = x + step) {
-      const Vector a = Get(outer + t);
-      const Vector b = Get(inner + t);
-      const Vector c = Get(outer + t + 1);
-      const Vector d = Get(inner + t + 1);
-      const Vector slope = c - b;
-      const Vector bend = hn::MulAdd(x, hn::NegMulAdd(All(3), slope, d - a),
-                                     hn::MulAdd(All(2), a, hn::NegMulAdd(All(3), b, d)));
-      const Vector weight = hn::MulSub(x, curvature, curvature);
-      Put(hn::MulAdd(x, hn::MulAdd(weight, bend, slope), b), &output[first + t]);
+// Each run of `Run` frames takes its values from the same places relative to the frame, so they are
+// plain loads. Towards a run's ends the curve through them is used a little off its middle.
+template <int Run, bool IsLight>
+HWY_INLINE void ReadInRuns(const TapCursors& cursors, LaneBlock& output) {
+  constexpr int kRuns = kQuantum / Run;
+  // Where the values before and at the start of each run's interval are, and how far on it starts.
+  alignas(32) int outer_places[kRuns][kLanes];
+  alignas(32) int inner_places[kRuns][kLanes];
+  alignas(32) float fractions[kRuns][kLanes];
+  for (int run = 0; run < kRuns; ++run) {
+    HWY_UNROLL(1)
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float drift = cursors.drift[lane];
+      const float start = cursors.start[lane] + drift * static_cast<float>(run * Run);
+      const float middle = start + drift * ((Run - 1) / 2.0f) + (IsLight ? 0.5f : 0);
+      const int whole = static_cast<int>(middle + kQuantum) - kQuantum;  // Rounds down.
+      const auto place = [&](int step) {
+        return run * Run + (step >> 1) + (-(step & 1) & cursors.stride[lane]);
+      };
+      outer_places[run][lane] = place(whole - 1);
+      inner_places[run][lane] = place(whole);
+      fractions[run][lane] = start - static_cast<float>(whole);
+    }
+  }
+
+  std::array<Block, kLanes> taps;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const float drift = cursors.drift[lane];
+    const float* samples = cursors.samples[lane];
+    // Cubic Lagrange interpolation has 1/6 here. A fifth more offsets its droop at the top of the
+    // spectrum, so that an impulse keeps its energy, but would add noise to a tap that moves.
+    constexpr float kStillDrift = 0.002f;
+    const Vector curvature =
+        All((1 + 0.2f * std::max(0.0f, 1 - std::abs(drift) / kStillDrift)) / 6);
+    const Vector ramp = hn::Iota(kTag, 0) * All(drift);
+    const Vector step = All(kWidth * drift);
+    HWY_UNROLL(4)
+    for (int run = 0; run < kRuns; ++run) {
+      const float* outer = samples + outer_places[run][lane];
+      const float* inner = samples + inner_places[run][lane];
+      Vector x = ramp + All(fractions[run][lane]);
+      for (int t = 0; t < Run; t += kWidth, x = x + step) {
+        const int frame = run * Run + t;
+        const Vector a = GetOnce(outer + t);
+        const Vector b = GetOnce(inner + t);
+        const Vector c = GetOnce(outer + t + 1);
+        if constexpr (IsLight) {
+          const Vector slope = hn::MulAdd(x, hn::NegMulAdd(All(2), b, a + c), c - a);
+          Put(hn::MulAdd(x * All(0.5f), slope, b), &taps[lane][frame]);
+        } else {
+          const Vector d = GetOnce(inner + t + 1);
+          const Vector slope = c - b;
+          const Vector bend = hn::MulAdd(x, hn::NegMulAdd(All(3), slope, d - a),
+                                         hn::MulAdd(All(2), a, hn::NegMulAdd(All(3), b, d)));
+          const Vector weight = hn::MulSub(x, curvature, curvature);
+          Put(hn::MulAdd(x, hn::MulAdd(weight, bend, slope), b), &taps[lane][frame]);
+        }
+      }
+    }
+  }
+  ToLanes(taps.data(), output);
+}
+
+template <bool IsLight>
+HWY_INLINE void ReadLanes(const TapCursors& cursors, LaneBlock& output) {
+  constexpr int kLongRun = 32;
+  int fast = 0;
+  for (const float drift : cursors.drift) fast += std::abs(drift) * kLongRun > 1.2f ? 1 : 0;
+  if (fast == 0) {
+    ReadInRuns<kLongRun, IsLight>(cursors, output);
+  } else {
+    ReadInRuns<kLanes, IsLight>(cursors, output);
+  }
+}
+
+template <typename Work>
+HWY_INLINE void EachFrame(int begin, int end, const Upcoming& upcoming, Work work) {
+  HWY_UNROLL(1)
+  for (int first = begin; first < end; first += Upcoming::kRunFrames) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < Upcoming::kRunFrames; ++i) {
+      upcoming.Fetch(first, i);
+      work(first + i);
+    }
+  }
+}
+
+constexpr int kGroup = 4;  // Lanes whose gains fit in registers.
+constexpr int kSlowStride = 16;
+
+// A bit for each lane whose gains change too fast for steps of kSlowStride frames. The noise of
+// such steps is at least 63 dB down in the others.
+HWY_INLINE unsigned FastLanes(const LaneGains& from, const LaneGains& to, int channels) {
+  constexpr float kSlowChange = 0.02f;
+  alignas(32) float excess[kLanes * kLanes] = {};
+  for (int channel = 0; channel < channels; channel += kWidth) {
+    for (std::ptrdiff_t lane = 0; lane < kLanes; ++lane) {
+      const Vector change = Get(&to[lane][channel]) - Get(&from[lane][channel]);
+      const Vector allowed = Get(&to[lane][channel]) * All(kSlowChange);
+      float* sum = excess + lane * kLanes;
+      Put(hn::NegMulAdd(allowed, allowed, hn::MulAdd(change, change, Get(sum))), sum);
+    }
+  }
+  alignas(32) float by_lane[kLanes * kLanes];
+  Transpose(excess, kLanes, by_lane, kLanes);
+  unsigned fast = 0;
+  for (int lane = 0; lane < kLanes; lane += kWidth) {
+    Vector sum = hn::Zero(kTag);
+    for (std::ptrdiff_t i = 0; i < kWidth; ++i) sum = sum + Get(by_lane + i * kLanes + lane);
+    std::uint8_t bits[8];
+    hn::StoreMaskBits(kTag, sum > hn::Zero(kTag), bits);
+    fast |= unsigned{bits[0]} << lane;
+  }
+  return fast;
+}
+
+// Adds a group of lanes to `Vectors` vectors of the bus, with gains that move every `Stride`
+// frames.
+template <int Group, int Vectors, int Stride>
+HWY_INLINE void Mix(const LaneBlock& signal, const LaneGains& from, const LaneGains& to,
+                    int first_lane, int channel, Bus& bus) {
+  Vector gains[Group][Vectors];
+  Vector steps[Group][Vectors];
+  for (int i = 0; i < Group; ++i) {
+    for (int v = 0; v < Vectors; ++v) {
+      const Vector start = Get(&from[first_lane + i][channel + v * kWidth]);
+      steps[i][v] =
+          (Get(&to[first_lane + i][channel + v * kWidth]) - start) * All(1.0f * Stride / kQuantum);
+      gains[i][v] = hn::MulAdd(steps[i][v], All(0.5f), start);
+    }
+  }
+  for (int first = 0; first < kQuantum; first += Stride) {
+    HWY_UNROLL(16)
+    for (int t = 0; t < Stride; ++t) {
+      Vector sums[Vectors];
+      for (int v = 0; v < Vectors; ++v) sums[v] = Get(&bus[first + t][channel + v * kWidth]);
+      for (int i = 0; i < Group; ++i) {
+        const Vector x = All(signal[first + t][first_lane + i]);
+        for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(x, gains[i][v], sums[v]);
+      }
+      for (int v = 0; v < Vectors; ++v) Put(sums[v], &bus[first + t][channel + v * kWidth]);
+    }
+    for (int i = 0; i < Group; ++i) {
+      for (int v = 0; v < Vectors; ++v) gains[i][v] = gains[i][v] + steps[i][v];
     }
   }
 }
@@ -129,8 +252,8 @@ HWY_INLINE void RunSections(const Section<Lanes>* sections, SectionState* state,
 // Runs N of the shelves, from `first` on.
 template <int N>
 HWY_INLINE void GlideShelves(GlidingShelves& shelves, int first, Vector from, Vector to, int lane,
-                             LaneBlock& signal) {
-  constexpr int kStride = 8;  // Frames between updates of the coefficients.
+                             const Upcoming& upcoming, LaneBlock& signal) {
+  constexpr int kStride = Upcoming::kRunFrames;  // Frames between updates of the coefficients.
   for (int t = 0; t < kQuantum; t += kStride) {
     const Vector share = hn::MulAdd(to - from, All((t + 0.5f * kStride) / kQuantum), from);
     const auto blend = [&](const Lanes& target, const Lanes& offset, Lanes& now) HWY_ATTR {
@@ -145,37 +268,66 @@ HWY_INLINE void GlideShelves(GlidingShelves& shelves, int first, Vector from, Ve
       blend(target.c1, offset.c1, now[i].c1);
       blend(target.c2, offset.c2, now[i].c2);
     }
+    for (int i = 0; i < kStride && first == 0; ++i) upcoming.Fetch(t, i);
     RunSections<N>(now, &shelves.state[first], lane, &signal[t], kStride);
   }
 }
 
-template <int Span>
-HWY_INLINE void Butterflies(Vector (&lines)[kLineCount]) {
-  for (int i = 0; i < kLineCount; ++i) {
-    if ((i & Span) != 0) continue;
-    const Vector sum = lines[i] + lines[i | Span];
-    lines[i | Span] = lines[i] - lines[i | Span];
-    lines[i] = sum;
+// The Hadamard transform of four values that lie `stride` apart.
+HWY_INLINE void Butterflies(Vector* values, std::ptrdiff_t stride) {
+  const Vector sum01 = values[0] + values[stride];
+  const Vector difference01 = values[0] - values[stride];
+  const Vector sum23 = values[2 * stride] + values[3 * stride];
+  const Vector difference23 = values[2 * stride] - values[3 * stride];
+  values[0] = sum01 + sum23;
+  values[stride] = difference01 + difference23;
+  values[2 * stride] = sum01 - sum23;
+  values[3 * stride] = difference01 - difference23;
+}
+
+// Gives `put` each line of the Hadamard transform of what `get` gives.
+template <typename Getter, typename Putter>
+HWY_INLINE void Hadamard(Getter get, Putter put) {
+  Vector lines[kLineCount];
+  HWY_UNROLL(4)
+  for (int first = 0; first < kLineCount; first += 4) {
+    for (int i = first; i < first + 4; ++i) lines[i] = get(i);
+    Butterflies(&lines[first], 1);
+  }
+  HWY_UNROLL(4)
+  for (int first = 0; first < 4; ++first) {
+    Butterflies(&lines[first], 4);
+    for (int i = first; i < kLineCount; i += 4) put(i, lines[i]);
   }
 }
 
 }  // namespace
 
-void Upsample(const float* input, std::span<const float> taps, float* samples, float* midpoints) {
-  constexpr int kVectors = 4;
-  const std::size_t last = taps.size() - 1;
+void Upsample(const float* input, const float* taps, float* samples, float* midpoints) {
+  // Taps that are a vector apart use the same loads for neighbouring sums.
+  constexpr int kVectors = 8;
+  constexpr int kShared = 6;
   for (std::ptrdiff_t t = 0; t < kQuantum; t += kVectors * kWidth) {
     Vector sums[kVectors];
     for (Vector& sum : sums) sum = hn::Zero(kTag);
-    for (std::size_t k = 0; k <= last / 2; ++k) {
-      for (int i = 0; i < kVectors; ++i) {
-        const float* at = input + t + i * kWidth;
-        sums[i] = hn::MulAdd(All(taps[k]), Get(at + k) + Get(at + last - k), sums[i]);
+    for (std::ptrdiff_t group = 0; group < kUpsamplerTaps; group += kShared * kWidth) {
+      HWY_UNROLL(1)
+      for (std::ptrdiff_t k = group; k < group + kWidth; ++k) {
+        Vector weights[kShared];
+        for (int j = 0; j < kShared; ++j) weights[j] = All(taps[k + j * kWidth]);
+        HWY_UNROLL(16)
+        for (int at = 0; at < kVectors + kShared - 1; ++at) {
+          const Vector x = Get(input + t + k + at * kWidth);
+          for (int j = 0; j < kShared; ++j) {
+            if (at >= j && at - j < kVectors)
+              sums[at - j] = hn::MulAdd(weights[j], x, sums[at - j]);
+          }
+        }
       }
     }
     for (int i = 0; i < kVectors; ++i) {
       const std::ptrdiff_t frame = t + i * kWidth;
-      Put(Get(input + frame + last / 2), samples + frame);
+      Put(Get(input + frame + kUpsamplerTaps / 2 - 1), samples + frame);
       Put(sums[i], midpoints + frame);
     }
   }
@@ -189,89 +341,94 @@ void ToLanes(const Block* blocks, LaneBlock& output) {
   }
 }
 
-void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
-  constexpr int kLongRun = 32;
-  constexpr int kCacheLine = 16;
-  std::array<Block, kLanes> taps;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    for (const float* phase : upcoming[lane].phases) {
-      for (int t = 0; t <= kQuantum; t += kCacheLine) hwy::Prefetch(phase + t);
-    }
-    if (std::abs(cursors[lane].drift) * kLongRun <= 1) {
-      ReadTap<kLongRun>(cursors[lane], taps[lane]);
-    } else {
-      ReadTap<kLanes>(cursors[lane], taps[lane]);
-    }
-  }
-  HWY_NAMESPACE::ToLanes(taps.data(), output);
+void ReadTaps(const TapCursors& cursors, LaneBlock& output) { ReadLanes<false>(cursors, output); }
+
+void ReadTapsLightly(const TapCursors& cursors, LaneBlock& output) {
+  ReadLanes<true>(cursors, output);
 }
 
-void Equalize(GlidingShelves& shelves, LaneBlock& signal) {
+void Equalize(GlidingShelves& shelves, const Upcoming& upcoming, LaneBlock& signal) {
   constexpr int kFirstPass = 4;  // Two passes keep the state in registers.
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     const Vector from = StepShares(shelves, lane);
     const Vector to = Get(&shelves.share[lane]);
-    GlideShelves<kFirstPass>(shelves, 0, from, to, lane, signal);
-    GlideShelves<kShelfCount - kFirstPass>(shelves, kFirstPass, from, to, lane, signal);
+    GlideShelves<kFirstPass>(shelves, 0, from, to, lane, upcoming, signal);
+    GlideShelves<kShelfCount - kFirstPass>(shelves, kFirstPass, from, to, lane, upcoming, signal);
   }
 }
 
-void EqualizeLightly(GlidingShelves& shelves, LaneBlock& signal) {
+void EqualizeLightly(GlidingShelves& shelves, const Upcoming& upcoming, LaneBlock& signal) {
   constexpr int kStride = 32;  // Frames between updates of the coefficients.
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     const Vector from = StepShares(shelves, lane);
     const Vector change = Get(&shelves.share[lane]) - from;
-    Vector state[kLightShelfCount];
-    for (int i = 0; i < kLightShelfCount; ++i) state[i] = Get(&shelves.state[i].s1[lane]);
+    constexpr int kLast = kLightShelfCount - 1;
+    Vector s1[kLightShelfCount];
+    for (int i = 0; i < kLightShelfCount; ++i) s1[i] = Get(&shelves.state[i].s1[lane]);
+    Vector s2 = Get(&shelves.state[kLast].s2[lane]);
     for (int first = 0; first < kQuantum; first += kStride) {
       const Vector share = hn::MulAdd(change, All((first + 0.5f * kStride) / kQuantum), from);
+      const auto blend = [&](int i, Lanes Section<Lanes>::* value) HWY_ATTR {
+        return hn::MulAdd(share, Get(&(shelves.offset[i].*value)[lane]),
+                          Get(&(shelves.target[i].*value)[lane]));
+      };
       Vector keep[kLightShelfCount];
       Vector c1[kLightShelfCount];
       for (int i = 0; i < kLightShelfCount; ++i) {
-        const Section<Lanes>& target = shelves.target[i];
-        const Section<Lanes>& offset = shelves.offset[i];
-        keep[i] = hn::MulAdd(share, Get(&offset.keep[lane]), Get(&target.keep[lane]));
-        c1[i] = hn::MulAdd(share, Get(&offset.c1[lane]), Get(&target.c1[lane]));
+        keep[i] = blend(i, &Section<Lanes>::keep);
+        c1[i] = blend(i, &Section<Lanes>::c1);
       }
-      for (int t = first; t < first + kStride; ++t) {
+      // The last shelf is high enough for the direct form, whose state is its last two values.
+      const Vector feedback1 = keep[kLast] + All(1);
+      const Vector feedback2 = keep[kLast] + blend(kLast, &Section<Lanes>::a2);
+      const Vector c2 = blend(kLast, &Section<Lanes>::c2) - c1[kLast];
+      EachFrame(first, first + kStride, upcoming, [&](int t) HWY_ATTR {
         Vector x = Get(&signal[t][lane]);
-        for (int i = 0; i < kLightShelfCount; ++i) {
-          const Vector y = hn::MulAdd(c1[i], state[i], x);
-          state[i] = hn::MulAdd(keep[i], state[i], x);
+        const Vector next = hn::MulAdd(feedback1, s1[kLast], hn::NegMulAdd(feedback2, s2, x));
+        x = hn::MulAdd(c1[kLast], s1[kLast], hn::MulAdd(c2, s2, x));
+        s2 = s1[kLast];
+        s1[kLast] = next;
+        for (int i = 0; i < kLast; ++i) {
+          const Vector y = hn::MulAdd(c1[i], s1[i], x);
+          s1[i] = hn::MulAdd(keep[i], s1[i], x);
           x = y;
         }
         Put(x, &signal[t][lane]);
-      }
+      });
     }
-    for (int i = 0; i < kLightShelfCount; ++i) Put(state[i], &shelves.state[i].s1[lane]);
+    for (int i = 0; i < kLightShelfCount; ++i) Put(s1[i], &shelves.state[i].s1[lane]);
+    Put(s2, &shelves.state[kLast].s2[lane]);
   }
 }
 
 void SplitBands(const BandSplitter& splitter, SplitterState& state, const float* input,
-                BandBlocks& bands) {
+                const Upcoming& upcoming, BandBlocks& bands) {
   LaneBlock signal;
   for (int lane = 0; lane < kLanes; lane += kWidth) {
     Vector s1[kBandPassSections];
     Vector s2[kBandPassSections];
+    Vector x[kBandPassSections + 1];
     for (int i = 0; i < kBandPassSections; ++i) {
-      s1[i] = Get(&state[i].s1[lane]);
-      s2[i] = Get(&state[i].s2[lane]);
+      s1[i] = Get(&state.sections[i].s1[lane]);
+      s2[i] = Get(&state.sections[i].s2[lane]);
+      if (i > 0) x[i] = Get(&state.between[i - 1][lane]);
     }
-    for (int t = 0; t < kQuantum; ++t) {
-      Vector x = Get(&splitter.gain[lane]) * All(input[t]);
-      for (int i = 0; i < kBandPassSections; ++i) {
+    EachFrame(0, kQuantum, upcoming, [&](int t) HWY_ATTR {
+      x[0] = Get(&splitter.gain[lane]) * All(input[t]);
+      for (int i = kBandPassSections - 1; i >= 0; --i) {
         const Section<Lanes>& section = splitter.sections[i];
         const Vector next = hn::MulAdd(Get(&section.keep[lane]), s1[i],
-                                       hn::NegMulAdd(Get(&section.a2[lane]), s2[i], x));
-        x = next + s1[i];
+                                       hn::NegMulAdd(Get(&section.a2[lane]), s2[i], x[i]));
+        x[i + 1] = next + s1[i];
         s2[i] = s2[i] + s1[i];
         s1[i] = next;
       }
-      Put(x, &signal[t][lane]);
-    }
+      Put(x[kBandPassSections], &signal[t][lane]);
+    });
     for (int i = 0; i < kBandPassSections; ++i) {
-      Put(s1[i], &state[i].s1[lane]);
-      Put(s2[i], &state[i].s2[lane]);
+      Put(s1[i], &state.sections[i].s1[lane]);
+      Put(s2[i], &state.sections[i].s2[lane]);
+      if (i > 0) Put(x[i], &state.between[i - 1][lane]);
     }
   }
   const auto* from = reinterpret_cast<const float*>(signal.data());
@@ -294,24 +451,39 @@ HWY_FLATTEN void EncodeHarmonics(const std::array<Direction, 3>& head, const Lan
   }
 }
 
+void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains) {
+  constexpr int kVectors = kLanes / kWidth;
+  Vector sums[kLanes][kVectors];
+  for (int c = 0; c < kBusChannels; ++c) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (int v = 0; v < kVectors; ++v) {
+        sums[lane][v] = hn::MulAdd(All(gains[lane][c]), Get(&rows[c][v * kWidth]),
+                                   c == 0 ? hn::Zero(kTag) : sums[lane][v]);
+      }
+    }
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    for (int v = 0; v < kVectors; ++v) Put(sums[lane][v], &gains[lane][v * kWidth]);
+  }
+}
+
 void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
               Bus& bus) {
-  constexpr int kGroup = 4;  // Lanes whose gains and steps fit in registers.
-  for (int channel = 0; channel < channels; channel += kWidth) {
-    for (int first = 0; first < kLanes; first += kGroup) {
-      Vector gains[kGroup];
-      Vector steps[kGroup];
-      for (int i = 0; i < kGroup; ++i) {
-        gains[i] = Get(&from[first + i][channel]);
-        steps[i] = (Get(&to[first + i][channel]) - gains[i]) * All(1.0f / kQuantum);
-      }
-      for (int t = 0; t < kQuantum; ++t) {
-        Vector sum = Get(&bus[t][channel]);
-        for (int i = 0; i < kGroup; ++i) {
-          sum = hn::MulAdd(All(signal[t][first + i]), gains[i], sum);
-          gains[i] = gains[i] + steps[i];
-        }
-        Put(sum, &bus[t][channel]);
+  const unsigned fast = FastLanes(from, to, channels);
+  if (fast == 0 && channels <= kWidth) {
+    Mix<kLanes, 1, kSlowStride>(signal, from, to, 0, 0, bus);
+    return;
+  }
+  for (int lane = 0; lane < kLanes; lane += kGroup) {
+    const bool is_slow = (fast >> lane) % (1 << kGroup) == 0;
+    for (int channel = 0; channel < channels; channel += kWidth) {
+      if (!is_slow) {
+        Mix<kGroup, 1, 1>(signal, from, to, lane, channel, bus);
+      } else if (channels - channel <= kWidth) {
+        Mix<kGroup, 1, kSlowStride>(signal, from, to, lane, channel, bus);
+      } else {
+        Mix<kGroup, 2, kSlowStride>(signal, from, to, lane, channel, bus);
+        channel += kWidth;
       }
     }
   }
@@ -350,18 +522,24 @@ void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlo
   }
 }
 
-void MixLines(const LineMix& mix, const Block& input) {
+void MixLines(const LineMix& mix) {
   for (int t = 0; t < kQuantum; t += kWidth) {
-    Vector lines[kLineCount];
-    for (int i = 0; i < kLineCount; ++i) lines[i] = Get(mix.lines[i] + t) * All(mix.gains[i]);
-    Butterflies<1>(lines);
-    Butterflies<2>(lines);
-    Butterflies<4>(lines);
-    Butterflies<8>(lines);
+    Hadamard([&](int i) HWY_ATTR { return Get(mix.lines[i] + t) * All(mix.gains[i]); },
+             [&](int i, Vector mixed) HWY_ATTR { Put(mixed, mix.outputs[i] + t); });
+  }
+}
+
+void RunNetwork(const std::array<float*, kLineCount>& lines, const Upcoming& upcoming,
+                const NetworkGains& gains, const Block& input, LineBlocks& output) {
+  for (int t = 0; t < kQuantum; t += kWidth) {
     const Vector x = Get(&input[t]);
-    for (int i = 0; i < kLineCount; ++i) {
-      Put(hn::MulAdd(x, All(mix.input_gains[i]), lines[i]), mix.outputs[i] + t);
-    }
+    Hadamard([&](int i) HWY_ATTR { return Get(lines[i] + t) * All(gains.feedback[i]); },
+             [&](int i, Vector mixed) HWY_ATTR {
+               const Vector line = hn::MulAdd(x, All(gains.input[i]), mixed);
+               if (i % 2 == 0) upcoming.Fetch(t, i / 2);
+               Put(line, lines[i] + t);
+               Put(hn::MulAdd(line, All(gains.output[i]), Get(&output[i][t])), &output[i][t]);
+             });
   }
 }
 
@@ -398,7 +576,9 @@ namespace earshot::render {
 
 HWY_EXPORT(Upsample);
 HWY_EXPORT(ReadTaps);
+HWY_EXPORT(ReadTapsLightly);
 HWY_EXPORT(ToLanes);
+HWY_EXPORT(Project);
 HWY_EXPORT(Equalize);
 HWY_EXPORT(EqualizeLightly);
 HWY_EXPORT(EncodeHarmonics);
@@ -407,6 +587,7 @@ HWY_EXPORT(MixToBus);
 HWY_EXPORT(AddScaled);
 HWY_EXPORT(SumAndSpread);
 HWY_EXPORT(MixLines);
+HWY_EXPORT(RunNetwork);
 HWY_EXPORT(FilterBus);
 
 // Highway examines the processor at the first call to any kernel.
@@ -415,24 +596,28 @@ void ChooseKernels() {
   AddScaled(block.data(), 0, 0, block);
 }
 
-void Upsample(const float* input, std::span<const float> taps, float* samples, float* midpoints) {
+void Upsample(const float* input, const float* taps, float* samples, float* midpoints) {
   HWY_DYNAMIC_DISPATCH(Upsample)(input, taps, samples, midpoints);
 }
 
-void ReadTaps(const TapCursors& cursors, const TapCursors& upcoming, LaneBlock& output) {
-  HWY_DYNAMIC_DISPATCH(ReadTaps)(cursors, upcoming, output);
+void ReadTaps(const TapCursors& cursors, LaneBlock& output) {
+  HWY_DYNAMIC_DISPATCH(ReadTaps)(cursors, output);
+}
+
+void ReadTapsLightly(const TapCursors& cursors, LaneBlock& output) {
+  HWY_DYNAMIC_DISPATCH(ReadTapsLightly)(cursors, output);
 }
 
 void ToLanes(const Block* blocks, LaneBlock& output) {
   HWY_DYNAMIC_DISPATCH(ToLanes)(blocks, output);
 }
 
-void Equalize(GlidingShelves& shelves, LaneBlock& signal) {
-  HWY_DYNAMIC_DISPATCH(Equalize)(shelves, signal);
+void Equalize(GlidingShelves& shelves, const Upcoming& upcoming, LaneBlock& signal) {
+  HWY_DYNAMIC_DISPATCH(Equalize)(shelves, upcoming, signal);
 }
 
-void EqualizeLightly(GlidingShelves& shelves, LaneBlock& signal) {
-  HWY_DYNAMIC_DISPATCH(EqualizeLightly)(shelves, signal);
+void EqualizeLightly(GlidingShelves& shelves, const Upcoming& upcoming, LaneBlock& signal) {
+  HWY_DYNAMIC_DISPATCH(EqualizeLightly)(shelves, upcoming, signal);
 }
 
 void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims, LaneGains& gains) {
@@ -440,8 +625,8 @@ void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims,
 }
 
 void SplitBands(const BandSplitter& splitter, SplitterState& state, const float* input,
-                BandBlocks& bands) {
-  HWY_DYNAMIC_DISPATCH(SplitBands)(splitter, state, input, bands);
+                const Upcoming& upcoming, BandBlocks& bands) {
+  HWY_DYNAMIC_DISPATCH(SplitBands)(splitter, state, input, upcoming, bands);
 }
 
 void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
@@ -457,8 +642,15 @@ void SumAndSpread(std::span<const RampedBlock> inputs, std::span<const RampedBlo
   HWY_DYNAMIC_DISPATCH(SumAndSpread)(inputs, outputs);
 }
 
-void MixLines(const LineMix& mix, const Block& input) {
-  HWY_DYNAMIC_DISPATCH(MixLines)(mix, input);
+void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains) {
+  HWY_DYNAMIC_DISPATCH(Project)(rows, gains);
+}
+
+void MixLines(const LineMix& mix) { HWY_DYNAMIC_DISPATCH(MixLines)(mix); }
+
+void RunNetwork(const std::array<float*, kLineCount>& lines, const Upcoming& upcoming,
+                const NetworkGains& gains, const Block& input, LineBlocks& output) {
+  HWY_DYNAMIC_DISPATCH(RunNetwork)(lines, upcoming, gains, input, output);
 }
 
 void FilterBus(const BusFrame* history, std::span<const BusFrame> left,

@@ -14,9 +14,10 @@ constexpr double kFilterTailSeconds = 0.05;
 constexpr float kSlowestSound = 100;
 constexpr float kFastestSound = 2000;
 
-// A light equalizer may be out by 1 dB in any band, and those of one source together may change its
-// level by 0.35 dB.
-constexpr float kLightTolerance = 1.259f;
+// A light equalizer may be out by 1.5 dB in any band, and those of one source together may change
+// its level by 0.35 dB. A path with more than a fifth of the source's energy has a full one.
+constexpr float kLightTolerance = 1.41f;
+constexpr float kStrongestLightShare = 0.2f;
 constexpr float kLevelTolerance = 0.08f;
 
 // NaN gives `low`.
@@ -142,12 +143,15 @@ bool Planner::PlanPath(const Path& path, const PathPlan* last, PathPlan& plan) {
          plan.direction != last->direction;
 }
 
-// Gives the full equalizer to each path whose light one would take the source's level too far.
+// Gives the full equalizer to each path whose light one would take the source's level too far,
+// or that is too strong for one.
 void Planner::KeepLevel(SourcePlan& plan) {
+  constexpr int kMiddle = kBandCount / 2;
   BandValues total = plan.late ? plan.late->reverb.energy : BandValues{};
   for (const Path& path : usable_) {
     for (int band = 0; band < kBandCount; ++band) total[band] += path.energy[band];
   }
+  const float strongest = kStrongestLightShare * total[kMiddle];
   BandValues excess{};
   for (PathPlan& path : plan.rest) {
     if (!path.equalizer.is_light) continue;
@@ -157,7 +161,7 @@ void Planner::KeepLevel(SourcePlan& plan) {
       with_it[band] += path.equalizer.excess[band];
       over += std::abs(with_it[band]) > kLevelTolerance * total[band] ? 1 : 0;
     }
-    if (over == 0) {
+    if (over == 0 && path.energy[kMiddle] <= strongest) {
       excess = with_it;
     } else {
       path.equalizer = designer_.Design(path.energy);

@@ -10,6 +10,7 @@
 #include "base/check_axes.h"
 #include "base/check_range.h"
 #include "base/flush_denormals.h"
+#include "client/renderer/arena.h"
 #include "client/renderer/binaural_decoder.h"
 #include "client/renderer/directions.h"
 #include "client/renderer/hrtf.h"
@@ -61,18 +62,21 @@ class BusRenderer final : public Renderer {
       : layout_(options.layout),
         panner_(options),
         channel_count_(decoder ? 2 : panner_.bus_channels()),
-        reverb_(options.sample_rate_hz, panner_),
+        reverb_(options.sample_rate_hz, panner_, arena_.memory()),
         planner_(options, reverb_),
-        stage_{.clock = Clock(options.sample_rate_hz),
+        stage_{.memory = arena_.memory(),
+               .clock = Clock(options.sample_rate_hz),
                .axes = WorldAxes(options.space),
                .max_delay_frames = MaxDelayFrames(options),
                .flat = planner_.FlatEqualizer(),
-               .banks = {TapBank(options.voice_count * TapSet::kMaxTaps, false),
-                         TapBank(options.voice_count * TapSet::kMaxTaps, true)},
+               .banks = {TapBank(arena_.memory(), options.voice_count * TapSet::kMaxTaps, false),
+                         TapBank(arena_.memory(), options.voice_count * TapSet::kMaxTaps, true,
+                                 decoder ? std::optional(decoder->main_mixes()) : std::nullopt)},
                .reverb = &reverb_,
                .plan = &no_plan_},
+        voices_(arena_.memory()),
         decoder_(std::move(decoder)),
-        centre_(kQuantum + decoder_frames(), kQuantum, kQuantum),
+        centre_(arena_.memory(), kQuantum + decoder_frames()),
         limiter_(options.ceiling, channel_count_, options.sample_rate_hz) {
     voices_.reserve(options.voice_count);
     for (int i = 0; i < options.voice_count; ++i) voices_.emplace_back(stage_);
@@ -147,7 +151,14 @@ class BusRenderer final : public Renderer {
   void ProcessQuantum() {
     stage_.clock.Tick();
     const bool plan_is_new = RefreshPlan();
-    for (Voice& voice : voices_) voice.Process(plan_is_new);
+    for (std::size_t i = 0; i < voices_.size(); ++i) {
+      Upcoming upcoming;
+      if (i + 2 < voices_.size() && voices_[i].is_awake()) {
+        upcoming.Add(&voices_[i + 2]);
+        voices_[i + 1].List(upcoming);
+      }
+      voices_[i].Process(plan_is_new, upcoming);
+    }
     bus_ = {};
     Block centre{};
     stage_.banks.full.Process(panner_, bus_, centre);
@@ -164,6 +175,7 @@ class BusRenderer final : public Renderer {
 
   Bus bus_{};
   int filled_ = 0;  // Frames of the coming quantum that the voices have been given.
+  Arena arena_;
   OutputLayout layout_;
   Panner panner_;
   int channel_count_;
@@ -174,7 +186,7 @@ class BusRenderer final : public Renderer {
   const Plan* last_plan_ = &no_plan_;  // The control thread's. It is never the buffer's back.
   double fresh_s_ = 0;                 // When the plan was last not stale.
   Stage stage_;
-  std::vector<Voice> voices_;
+  std::pmr::vector<Voice> voices_;
   std::optional<BinauralDecoder> decoder_;
   Ring centre_;  // Sound with no direction, which goes round the decoder.
   Limiter limiter_;

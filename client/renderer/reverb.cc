@@ -43,7 +43,7 @@ ComponentGains Lean(const Direction& direction) {
 
 }  // namespace
 
-Reverb::Reverb(int sample_rate_hz, const Panner& panner)
+Reverb::Reverb(int sample_rate_hz, const Panner& panner, std::pmr::memory_resource* memory)
     : shape_(sample_rate_hz),
       splitter_(DesignBandSplitter(sample_rate_hz)),
       directions_(LineDirections()),
@@ -52,12 +52,14 @@ Reverb::Reverb(int sample_rate_hz, const Panner& panner)
       wide_gains_(PanLines(panner, {})) {
   const int component_count = panner.bus_channels() == 1 ? 1 : kComponentCount;
   for (int i = 0; i < component_count; ++i) {
-    Component& component = components_.emplace_back(Component{.diffuser = Diffuser(shape_)});
+    Component& component = components_.emplace_back(
+        Component{std::pmr::vector<Tail>(memory), Diffuser(shape_, memory)});
+    component.tails.reserve(kDecayCount);
     for (int decay = 0; decay < kDecayCount; ++decay) {
       const float decay_s = DecaySeconds(decay);
       const float ring_s = 2 * decay_s + 0.1f;
       component.tails.push_back(
-          {.network = ReverbNetwork(shape_, decay_s),
+          {.network = ReverbNetwork(shape_, decay_s, memory),
            .ring_quanta = static_cast<int>(ring_s * sample_rate_hz / kQuantum)});
     }
   }
@@ -124,16 +126,20 @@ void Reverb::Pull(const Route& route, float weight) {
 }
 
 bool Reverb::Run(Component& component, LineBlocks& lines) {
-  bool is_awake = false;
-  for (Tail& tail : component.tails) {
-    if (tail.awake_quanta == 0) continue;
-    if (!std::exchange(is_awake, true)) lines = {};
+  const auto is_awake = [](const Tail& tail) { return tail.awake_quanta > 0; };
+  const auto end = component.tails.end();
+  auto next = std::find_if(component.tails.begin(), end, is_awake);
+  if (next == end) return false;
+  lines = {};
+  while (next != end) {
+    Tail& tail = *next;
+    next = std::find_if(next + 1, end, is_awake);
     --tail.awake_quanta;
-    tail.network.Process(tail.input, lines);
+    tail.network.Process(tail.input, lines, next != end ? next->network : tail.network);
     tail.input.fill(0);
   }
-  if (is_awake) component.diffuser.Process(lines);
-  return is_awake;
+  component.diffuser.Process(lines);
+  return true;
 }
 
 void Reverb::Mix(const LineBlocks& lines, const LineGains& to, const Panner& panner,

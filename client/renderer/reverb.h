@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory_resource>
 #include <vector>
 
 #include "client/renderer/band_filters.h"
@@ -32,7 +33,7 @@ struct Route {
 // source feeds the two whose times lie on either side of its own. Networks without sound sleep.
 class Reverb {
  public:
-  Reverb(int sample_rate_hz, const Panner& panner);
+  Reverb(int sample_rate_hz, const Panner& panner, std::pmr::memory_resource* memory);
   Reverb(const Reverb&) = delete;
   Reverb& operator=(const Reverb&) = delete;
 
@@ -67,7 +68,7 @@ class Reverb {
     Block input{};
   };
   struct Component {
-    std::vector<Tail> tails;
+    std::pmr::vector<Tail> tails;
     Diffuser diffuser;
   };
   struct Beam {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "client/renderer/kernels.h"
+#include "client/renderer/prefetch.h"
 
 namespace earshot::render {
 namespace {
@@ -76,55 +76,72 @@ NetworkShape::NetworkShape(int sample_rate_hz) : sample_rate_hz(sample_rate_hz) 
   }
 }
 
-ReverbNetwork::ReverbNetwork(const NetworkShape& shape, float decay_s) : shape_(&shape) {
+ReverbNetwork::ReverbNetwork(const NetworkShape& shape, float decay_s,
+                             std::pmr::memory_resource* memory)
+    : shape_(&shape), samples_(memory) {
   const auto decay = [&](int frames) {
     return std::pow(1e-3f, frames / (decay_s * shape.sample_rate_hz));
   };
+  int size = 0;
   for (int i = 0; i < kLineCount; ++i) {
     const NetworkShape::Line& line = shape.lines[i];
-    rings_.emplace_back(std::max(line.length, line.tap + kQuantum), kQuantum, kQuantum);
-    feedback_gains_[i] = kHadamardScale * line.feedback_sign * decay(line.length);
-    tap_gains_[i] = line.tap_sign * decay(line.tap);
+    starts_[i] = size;
+    size += line.length + kQuantum;
+    gains_.feedback[i] = kHadamardScale * line.feedback_sign * decay(line.length);
+    gains_.input[i] = line.input_sign;
+    gains_.output[i] = line.tap_sign * decay(line.tap);
+  }
+  samples_.resize(size);
+}
+
+void ReverbNetwork::Process(const Block& input, LineBlocks& output, const ReverbNetwork& next) {
+  std::array<float*, kLineCount> lines;
+  Upcoming upcoming;
+  for (int i = 0; i < kLineCount; ++i) {
+    float* line = &samples_[starts_[i]];
+    const int length = shape_->lines[i].length;
+    lines[i] = line + places_[i];
+    upcoming.Add(&next.samples_[starts_[i] + next.places_[i]], kQuantum);
+    if (places_[i] + kQuantum > length)
+      std::copy_n(line, places_[i] + kQuantum - length, line + length);
+  }
+  RunNetwork(lines, upcoming, gains_, input, output);
+  for (int i = 0; i < kLineCount; ++i) {
+    const int length = shape_->lines[i].length;
+    places_[i] += kQuantum;
+    if (places_[i] < length) continue;
+    places_[i] -= length;
+    std::copy_n(&samples_[starts_[i] + length], places_[i], &samples_[starts_[i]]);
   }
 }
 
-void ReverbNetwork::Process(const Block& input, LineBlocks& output) {
-  LineMix mix{.gains = feedback_gains_};
-  for (int i = 0; i < kLineCount; ++i) {
-    mix.lines[i] = rings_[i].Read(shape_->lines[i].length);
-    mix.input_gains[i] = shape_->lines[i].input_sign;
-    mix.outputs[i] = rings_[i].Next();
-  }
-  MixLines(mix, input);
-  for (int i = 0; i < kLineCount; ++i) {
-    rings_[i].Commit();
-    AddScaled(rings_[i].Read(shape_->lines[i].tap + kQuantum), tap_gains_[i], tap_gains_[i],
-              output[i]);
-  }
-}
-
-Diffuser::Diffuser(const NetworkShape& shape) : shape_(&shape) {
+Diffuser::Diffuser(const NetworkShape& shape, std::pmr::memory_resource* memory) : shape_(&shape) {
   for (const NetworkShape::Line& line : shape.lines) {
-    rings_.emplace_back(line.diffusion + kQuantum, kQuantum, kQuantum);
+    taps_.emplace_back(memory, line.tap + kQuantum);
+    rings_.emplace_back(memory, line.diffusion + kQuantum);
   }
 }
 
 void Diffuser::Process(LineBlocks& signal) {
-  static constexpr Block kSilence{};
   LineMix in;
   LineMix out;
   for (int i = 0; i < kLineCount; ++i) {
-    in.lines[i] = out.outputs[i] = signal[i].data();
+    std::ranges::copy(signal[i], taps_[i].Next());
+    taps_[i].Commit();
+    in.lines[i] = taps_[i].Read(shape_->lines[i].tap + kQuantum);
     in.gains[i] = kHadamardScale;
     in.outputs[i] = rings_[i].Next();
+    Prefetch(in.lines[i], kQuantum);
+    Prefetch(in.outputs[i], kQuantum);
   }
-  MixLines(in, kSilence);
+  MixLines(in);
   for (int i = 0; i < kLineCount; ++i) {
     rings_[i].Commit();
     out.lines[i] = rings_[i].Read(shape_->lines[i].diffusion + kQuantum);
     out.gains[i] = kHadamardScale * shape_->lines[i].diffusion_sign;
+    out.outputs[i] = signal[i].data();
   }
-  MixLines(out, kSilence);
+  MixLines(out);
 }
 
 }  // namespace earshot::render

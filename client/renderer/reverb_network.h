@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <memory_resource>
 #include <vector>
 
 #include "client/renderer/block.h"
+#include "client/renderer/kernels.h"
 #include "client/renderer/ring.h"
 
 namespace earshot::render {
@@ -28,34 +30,38 @@ struct NetworkShape {
   std::array<Line, kLineCount> lines;
 };
 
-// A feedback delay network with one decay time at all frequencies. Its output starts with its
-// input, at full strength.
+// A feedback delay network with one decay time at all frequencies.
 class ReverbNetwork {
  public:
   // `shape` must outlive the network.
-  ReverbNetwork(const NetworkShape& shape, float decay_s);
+  ReverbNetwork(const NetworkShape& shape, float decay_s, std::pmr::memory_resource* memory);
 
-  // Adds to `output`.
-  void Process(const Block& input, LineBlocks& output);
+  // Adds what goes into each line to `output`, as loud as it will be at the line's tap. Meanwhile
+  // fetches into the cache what `next` will need.
+  void Process(const Block& input, LineBlocks& output, const ReverbNetwork& next);
 
  private:
   const NetworkShape* shape_;
-  std::vector<Ring> rings_;
-  std::array<float, kLineCount> feedback_gains_{};
-  std::array<float, kLineCount> tap_gains_{};
+  // Each line is overwritten where it is read, and has a quantum of room for a read that wraps.
+  std::pmr::vector<float> samples_;
+  std::array<int, kLineCount> starts_{};
+  std::array<int, kLineCount> places_{};  // From each line's start.
+  NetworkGains gains_;
 };
 
-// Spreads each echo of the networks' summed output over every line and a few milliseconds, which
-// makes the tail dense from its start. Its outputs are uncorrelated and equally strong.
+// Takes the networks' summed output at the lines' taps, so that the tail starts at full strength.
+// Then spreads each echo over every line and a few milliseconds, which makes it dense from its
+// start. The outputs are uncorrelated and equally strong.
 class Diffuser {
  public:
   // `shape` must outlive the diffuser.
-  explicit Diffuser(const NetworkShape& shape);
+  Diffuser(const NetworkShape& shape, std::pmr::memory_resource* memory);
 
   void Process(LineBlocks& signal);
 
  private:
   const NetworkShape* shape_;
+  std::vector<Ring> taps_;
   std::vector<Ring> rings_;
 };
 

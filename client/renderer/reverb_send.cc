@@ -92,11 +92,13 @@ const float* ReverbSend::ReadAtOnset(DelayLine& line, const Clock& clock, Block&
   return scratch.data();
 }
 
-void ReverbSend::Process(DelayLine& line, float level, const Clock& clock, Reverb& reverb) {
+void ReverbSend::Process(DelayLine& line, float level, const Clock& clock, const Upcoming& upcoming,
+                         Reverb& reverb) {
   if (!is_on()) return;
   Block scratch;
   BandBlocks bands;
-  SplitBands(reverb.splitter(), splitter_state_, ReadAtOnset(line, clock, scratch), bands);
+  SplitBands(reverb.splitter(), splitter_state_, ReadAtOnset(line, clock, scratch), upcoming,
+             bands);
   reverb.Pull(route_, weight_ * level * level);
 
   const bool glide_ends = glide_quanta_ == 1;

@@ -28,7 +28,8 @@ class ReverbSend {
   void Stop(std::int64_t age_frames, const Clock& clock);
 
   // `level` is the amplitude to reach by the end of the quantum.
-  void Process(DelayLine& line, float level, const Clock& clock, Reverb& reverb);
+  void Process(DelayLine& line, float level, const Clock& clock, const Upcoming& upcoming,
+               Reverb& reverb);
 
   [[nodiscard]] int onset_frames() const { return is_on() ? onset_ : 0; }
 

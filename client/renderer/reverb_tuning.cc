@@ -36,7 +36,7 @@ std::array<Spectrum, kBandCount + 2> BandSpectra(const BandSplitter& splitter, F
   SplitterState state{};
   for (int frame = 0; frame < fft.size(); frame += kQuantum) {
     BandBlocks bands;
-    SplitBands(splitter, state, ImpulseAt(frame).data(), bands);
+    SplitBands(splitter, state, ImpulseAt(frame).data(), {}, bands);
     for (int band = 0; band < kBandCount; ++band) {
       responses[band + 1].insert(responses[band + 1].end(), bands[band].begin(), bands[band].end());
     }
@@ -52,13 +52,13 @@ std::vector<float> NetworkEnergy(const NetworkShape& shape, int decay,
                                  std::span<const std::array<float, kLineCount>> channel_gains,
                                  Fft& fft) {
   const float decay_frames = DecaySeconds(decay) * shape.sample_rate_hz;
-  ReverbNetwork network(shape, DecaySeconds(decay));
-  Diffuser diffuser(shape);
+  ReverbNetwork network(shape, DecaySeconds(decay), std::pmr::new_delete_resource());
+  Diffuser diffuser(shape, std::pmr::new_delete_resource());
   std::vector<std::vector<float>> responses(channel_gains.size());
   int frame = 0;
   for (; frame < fft.size() && frame < decay_frames; frame += kQuantum) {
     LineBlocks lines{};
-    network.Process(ImpulseAt(frame), lines);
+    network.Process(ImpulseAt(frame), lines, network);
     diffuser.Process(lines);
     for (std::size_t channel = 0; channel < responses.size(); ++channel) {
       Block sum{};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "client/renderer/clock.h"
 #include "client/renderer/delay_line.h"
@@ -41,8 +42,9 @@ class Tap {
 
   void FadeOut() { is_live_ = false; }
 
-  // Call both once in each quantum, in this order.
-  void AdvanceCourse() { course_.Next(); }
+  // Call each once in every quantum, in this order.
+  void AdvanceCourse() { course_frames_ = course_.Next()[0]; }
+  void AdvanceDelay(const Mix& mix, const Clock& clock);
   void Steer(const Mix& mix, const Clock& clock, DelayLine& line);
 
   [[nodiscard]] std::uint32_t path_id() const { return path_id_; }
@@ -50,7 +52,7 @@ class Tap {
   [[nodiscard]] bool is_live() const { return is_live_; }
   [[nodiscard]] bool has_faded_out() const { return !is_live_ && fade_ == 0; }
   // The path's delay as it glides, and the delay that is heard.
-  [[nodiscard]] double course_frames() const { return course_.value(); }
+  [[nodiscard]] double course_frames() const { return course_frames_; }
   [[nodiscard]] double delay_frames() const { return delay_frames_; }
 
  private:
@@ -68,8 +70,10 @@ class Tap {
 
   Glide<double> course_;
   Smoother<double> smoothed_delay_;
+  double course_frames_;
+  double last_delay_frames_ = 0;
   double delay_frames_ = 0;
-  std::array<Glide<float>, 3> direction_;
+  Glide<float, 3> direction_;
 
   Revision tone_;
   // The equalizer's gain moves by ratios, as the levels of its shelves do.
@@ -83,5 +87,37 @@ class Tap {
   float centred_ = 0;
   double shift_frames_ = 0;
 };
+
+inline void Tap::AdvanceDelay(const Mix& mix, const Clock& clock) {
+  if (is_live_) {
+    shift_frames_ = std::max(mix.earliest_frames - course_frames_, 0.0) - mix.advance_frames;
+  }
+  const double wanted = std::min(std::max(course_frames_ + shift_frames_, 0.0), mix.longest_frames);
+  if (std::exchange(is_new_, false)) delay_frames_ = smoothed_delay_.Next(wanted, 1);
+  last_delay_frames_ = delay_frames_;
+  delay_frames_ = std::min(std::max(smoothed_delay_.Next(wanted, clock.delay_smoothing()),
+                                    last_delay_frames_ - DelayLine::kMaxChangeFrames),
+                           last_delay_frames_ + DelayLine::kMaxChangeFrames);
+}
+
+inline void Tap::Steer(const Mix& mix, const Clock& clock, DelayLine& line) {
+  if (is_live_) {
+    level_ = mix.levels[role_];
+    centred_ = role_ == kEarly ? 0 : mix.centred;
+  }
+  if (gain_quanta_ > 1) {
+    --gain_quanta_;
+    gain_ *= gain_ratio_;
+  } else {
+    gain_ = gain_target_;
+  }
+  float gain = gain_ * level_;
+  if (fade_ < 1 || !is_live_) {
+    fade_ = std::clamp(fade_ + (is_live_ ? clock.fade_step() : -clock.fade_step()), 0.0f, 1.0f);
+    gain *= fade_ * fade_ * (3 - 2 * fade_);
+  }
+  bank_->Steer(handle_, line.Aim(last_delay_frames_, delay_frames_), direction_.Next(), gain,
+               centred_);
+}
 
 }  // namespace earshot::render

@@ -3,10 +3,20 @@
 #include <algorithm>
 #include <bit>
 
+#include "client/renderer/prefetch.h"
+
 namespace earshot::render {
 
-TapBank::TapBank(int capacity, bool is_light)
-    : is_light_(is_light), batches_((capacity + kLanes - 1) / kLanes) {}
+TapBank::TapBank(std::pmr::memory_resource* memory, int capacity, bool is_light,
+                 const std::optional<LaneGains>& mixes)
+    : is_light_(is_light),
+      mixes_(mixes),
+      batches_((capacity + kLanes - 1) / kLanes, memory),
+      steerings_(batches_.size(), memory) {
+  for (int lane = 0; lane < kLanes && mixes; ++lane) {
+    for (int c = 0; c < kBusChannels; ++c) shares_[c][lane] = (*mixes)[lane][c];
+  }
+}
 
 TapBank::Handle TapBank::Add(const Equalizer& equalizer) {
   while (std::countr_one(batches_[first_open_].used) == kLanes) ++first_open_;
@@ -25,7 +35,7 @@ void TapBank::Remove(Handle handle) {
   const unsigned lane = handle % kLanes;
   Steer(handle, {}, {}, 0, 0);
   batch.gains[lane] = {};
-  batch.centre_from[lane] = 0;
+  batch.centre[lane] = 0;
   batch.used &= ~(1u << lane);
   batch.at_once &= batch.used;
   first_open_ = std::min(first_open_, handle / kLanes);
@@ -45,7 +55,7 @@ void TapBank::Retune(Handle handle, const Equalizer& equalizer, int quanta) {
     const Section<float>& next = equalizer.shelves[i];
     aim(next.keep, shelves.target[i].keep, shelves.offset[i].keep);
     aim(next.c1, shelves.target[i].c1, shelves.offset[i].c1);
-    if (is_light_) continue;
+    if (is_light_ && i + 1 < kLightShelfCount) continue;
     aim(next.a2, shelves.target[i].a2, shelves.offset[i].a2);
     aim(next.c2, shelves.target[i].c2, shelves.offset[i].c2);
   }
@@ -53,29 +63,70 @@ void TapBank::Retune(Handle handle, const Equalizer& equalizer, int quanta) {
   shelves.share_step[lane] = 1.0f / std::max(quanta, 1);
 }
 
+void TapBank::Fetch(const Batch& batch) const {
+  const GlidingShelves& shelves = batch.shelves;
+  Prefetch(&batch.used);
+  Prefetch(&batch.gains);
+  Prefetch(&shelves.share);
+  if (!is_light_) {
+    Prefetch(&shelves);
+    return;
+  }
+  Prefetch(&shelves.target[kLightShelfCount - 1].a2);
+  Prefetch(&shelves.offset[kLightShelfCount - 1].a2);
+  for (int i = 0; i < kLightShelfCount; ++i) {
+    Prefetch(&shelves.target[i].keep);
+    Prefetch(&shelves.offset[i].keep);
+    Prefetch(&shelves.state[i].s1);
+  }
+}
+
 void TapBank::Process(const Panner& panner, Bus& bus, Block& centre) {
+  if (!mixes_ || end_ == 0) {
+    MixBatches(panner, bus, centre);
+    return;
+  }
+  Bus mixed{};
+  MixBatches(panner, mixed, centre);
+  LaneBlock signal;
+  for (int t = 0; t < kQuantum; ++t) std::copy_n(mixed[t].begin(), kLanes, signal[t].begin());
+  MixToBus(signal, *mixes_, *mixes_, kBusChannels, bus);
+}
+
+void TapBank::MixBatches(const Panner& panner, Bus& bus, Block& centre) {
   for (unsigned index = 0; index < end_; ++index) {
     Batch& batch = batches_[index];
     if (batch.used == 0) continue;
+    const Steering& steering = steerings_[index];
     LaneGains gains;
-    panner.Pan(batch.aims, gains);
+    panner.Pan(steering.aims, gains);
+    if (mixes_) Project(shares_, gains);
     for (; batch.at_once != 0; batch.at_once &= batch.at_once - 1) {
       const int lane = std::countr_zero(batch.at_once);
       batch.gains[lane] = gains[lane];
-      batch.centre_from[lane] = batch.centre_to[lane];
+      batch.centre[lane] = steering.centre[lane];
     }
     LaneBlock signal;
-    ReadTaps(batch.cursors, batches_[std::min(index + 1, end_ - 1)].cursors, signal);
-    (is_light_ ? EqualizeLightly : Equalize)(batch.shelves, signal);
-    MixToBus(signal, batch.gains, gains, panner.bus_channels(), bus);
+    const unsigned next = std::min(index + 1, end_ - 1);
+    (is_light_ ? ReadTapsLightly : ReadTaps)(steering.cursors, signal);
+    Prefetch(&steerings_[std::min(next + 1, end_ - 1)]);
+    const TapCursors& cursors = steerings_[next].cursors;
+    Upcoming upcoming;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      upcoming.Add(cursors.samples[lane] + 2, kQuantum);
+      upcoming.Add(cursors.samples[lane] + 2 + cursors.stride[lane], kQuantum);
+    }
+    (is_light_ ? EqualizeLightly : Equalize)(batch.shelves, upcoming, signal);
+    Fetch(batches_[next]);
+    MixToBus(signal, batch.gains, gains, mixes_ ? kLanes : panner.bus_channels(), bus);
     batch.gains = gains;
-    if (IsZero(batch.centre_from) && IsZero(batch.centre_to)) continue;
+    if (IsZero(batch.centre) && IsZero(steering.centre)) continue;
     for (int lane = 0; lane < kLanes; ++lane) {
       Block samples;
       for (int t = 0; t < kQuantum; ++t) samples[t] = signal[t][lane];
-      AddScaled(samples.data(), batch.centre_from[lane], batch.centre_to[lane], centre);
+      AddScaled(samples.data(), batch.centre[lane], steering.centre[lane], centre);
     }
-    batch.centre_from = batch.centre_to;
+    batch.centre = steering.centre;
   }
 }
 

@@ -11,8 +11,9 @@ constexpr double kOffsetSlackSeconds = 0.01;
 
 }  // namespace
 
-TapSet::TapSet(int max_delay_frames, TapBanks& banks, const Clock& clock)
-    : max_delay_frames_(max_delay_frames), banks_(&banks), clock_(&clock) {
+TapSet::TapSet(int max_delay_frames, TapBanks& banks, const Clock& clock,
+               std::pmr::memory_resource* memory)
+    : max_delay_frames_(max_delay_frames), banks_(&banks), clock_(&clock), entries_(memory) {
   entries_.reserve(kMaxTaps);
 }
 
@@ -128,6 +129,7 @@ double TapSet::Steer(Tap::Mix& mix, DelayLine& line) {
       timing_.doppler && !timing_.travel_delay ? std::max(first_frames, mix.earliest_frames) : 0;
   mix.longest_frames = max_delay_frames_;
 
+  for (Entry& entry : entries_) entry.tap.AdvanceDelay(mix, *clock_);
   double longest_frames = 0;
   for (Entry& entry : entries_) {
     entry.tap.Steer(mix, *clock_, line);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <vector>
 
 #include "client/renderer/tap.h"
@@ -29,7 +30,8 @@ class TapSet {
   };
 
   // `banks` and `clock` must outlive the set.
-  TapSet(int max_delay_frames, TapBanks& banks, const Clock& clock);
+  TapSet(int max_delay_frames, TapBanks& banks, const Clock& clock,
+         std::pmr::memory_resource* memory);
 
   void Clear();
 
@@ -50,6 +52,8 @@ class TapSet {
   // Whether no tap has had anything to play, as of the last round.
   [[nodiscard]] bool is_unheard() const { return is_unheard_; }
 
+  void List(Upcoming& upcoming) const { upcoming.Add(entries_.data(), entries_.size()); }
+
   // Once per quantum. Fills in the delays of `mix`, and returns the longest that is heard.
   double Steer(Tap::Mix& mix, DelayLine& line);
 
@@ -65,7 +69,7 @@ class TapSet {
   double max_delay_frames_;
   TapBanks* banks_;
   const Clock* clock_;
-  std::vector<Entry> entries_;
+  std::pmr::vector<Entry> entries_;
   std::size_t next_ = 0;  // Where the next path is likely to be.
 
   Timing timing_;

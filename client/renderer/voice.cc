@@ -38,8 +38,8 @@ BandValues LeftAfter(const LateReverb& late, float delay_s) {
 
 Voice::Voice(Stage& stage)
     : stage_(&stage),
-      line_(stage.max_delay_frames),
-      taps_(stage.max_delay_frames, stage.banks, stage.clock) {}
+      line_(stage.max_delay_frames, stage.memory),
+      taps_(stage.max_delay_frames, stage.banks, stage.clock, stage.memory) {}
 
 void Voice::Play(const VoiceInput& input) {
   bool is_another = input.source != source_ || input.generation != generation_;
@@ -186,9 +186,9 @@ void Voice::FollowPaths(std::int64_t age_frames) {
   }
   constexpr float kPacketGlideSeconds = 0.1f;
   const bool jumps = levels_jump_ || straight_jumps_;
-  if (jumps || distance_m != distance_m_.target()) {
+  if (jumps || distance_m != distance_m_.target()[0]) {
     const float glide_s = track_.is_known() ? track_.pace().glide_s() : kPacketGlideSeconds;
-    distance_m_.Aim(distance_m, jumps ? 0 : stage_->clock.Quanta(glide_s));
+    distance_m_.Aim({distance_m}, jumps ? 0 : stage_->clock.Quanta(glide_s));
   }
 }
 
@@ -236,9 +236,9 @@ float Voice::RollOffGain(float distance_m) const {
   return SafeGain(gain) * std::clamp(distance_m, kNearestMetres, kFarthestMetres);
 }
 
-void Voice::Mix() {
+void Voice::Mix(const Upcoming& upcoming) {
   const float smoothing = std::exchange(levels_jump_, false) ? 1 : stage_->clock.gain_smoothing();
-  const float distance_m = distance_m_.Next();
+  const float distance_m = distance_m_.Next()[0];
   const float roll_off = RollOffGain(distance_m);
   const float dry = SafeGain(controls_.dry) * roll_off;
   Tap::Mix mix = {
@@ -249,10 +249,15 @@ void Voice::Mix() {
       .centred = centred_.Next(controls_.directional ? 0 : 1, smoothing)};
   longest_frames_ = std::max<double>(taps_.Steer(mix, line_), send_.onset_frames());
   send_.Process(line_, late_level_.Next(SafeGain(controls_.late) * roll_off, smoothing),
-                stage_->clock, *stage_->reverb);
+                stage_->clock, upcoming, *stage_->reverb);
 }
 
-void Voice::Process(bool plan_is_new) {
+void Voice::List(Upcoming& upcoming) const {
+  line_.List(send_.onset_frames(), upcoming);
+  taps_.List(upcoming);
+}
+
+void Voice::Process(bool plan_is_new, const Upcoming& upcoming) {
   const bool is_silent = IsZero(input_);
   if (is_silent && !is_awake_) return;
   is_awake_ = true;
@@ -271,7 +276,7 @@ void Voice::Process(bool plan_is_new) {
     FollowPaths(age_frames);
     FollowReverb(age_frames);
   }
-  Mix();
+  Mix(upcoming);
   age_frames_ += kQuantum;
 
   // Data that has yet to come may have any delay.

@@ -15,6 +15,7 @@ namespace earshot::render {
 
 // What all voices share.
 struct Stage {
+  std::pmr::memory_resource* memory = nullptr;
   Clock clock;
   WorldAxes axes;
   int max_delay_frames = 0;
@@ -43,8 +44,13 @@ class Voice {
   // Puts samples into the coming quantum, which is otherwise silent, from frame `offset` on.
   void Feed(std::span<const float> samples, int offset);
 
-  // Takes in the quantum, steers the taps and feeds the reverb.
-  void Process(bool plan_is_new);
+  // The memory that Process needs, besides that of the voice itself.
+  void List(Upcoming& upcoming) const;
+  [[nodiscard]] bool is_awake() const { return is_awake_; }
+
+  // Takes in the quantum, steers the taps and feeds the reverb. Meanwhile fetches
+  // `upcoming` into the cache.
+  void Process(bool plan_is_new, const Upcoming& upcoming);
 
  private:
   // What has been applied, so that it is not applied again.
@@ -68,7 +74,7 @@ class Voice {
   void FollowPaths(std::int64_t age_frames);
   void FollowReverb(std::int64_t age_frames);
   [[nodiscard]] float RollOffGain(float distance_m) const;
-  void Mix();
+  void Mix(const Upcoming& upcoming);
 
   Stage* stage_;
   SourceId source_ = 0;

@@ -139,6 +139,29 @@ TEST(MotionTest, AFlyByIsCleanWithOrWithoutPositionsAndDoppler) {
   RecordProperty("worst_db", std::to_string(worst_db));
 }
 
+// Weak reflections have cheaper filters, and gains that may move in steps.
+TEST(MotionTest, WeakReflectionsThatMoveAndComeAndGoMakeNoZipperNoise) {
+  const Signal heard = PlayTone(OutputLayout::kBinaural, 4,
+                                [](double t) {
+                                  Packet packet = FlyBy(30, t);
+                                  for (int i = 1; i <= 8; ++i) {
+                                    Path path = packet.paths[0];
+                                    path.id = i + 10 * static_cast<int>(2 * t + i / 8.0);
+                                    path.kind = PathKind::kReflected;
+                                    path.delay_s += 0.00317f * i;
+                                    path.direction[1] = 0.2f * i - 1;
+                                    for (int band = 0; band < kBandCount; ++band)
+                                      path.energy[band] *=
+                                          0.1f - 0.003f * band * static_cast<float>(t);
+                                    packet.paths.push_back(path);
+                                  }
+                                  packet.sources[0].path_count = packet.paths.size();
+                                  return packet;
+                                },
+                                {.jitter_s = 0.03, .loss = 0.05, .rate_hz = 30});
+  EXPECT_LT(OutsideDb(Between(heard, 0.3, 4), 800, 1250), -60);
+}
+
 TEST(MotionTest, AMovingListenerHearsTheShiftOfAMovingListener) {
   Rig rig;
   rig.voice().position = {0, 0, -80};

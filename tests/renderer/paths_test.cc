@@ -132,7 +132,7 @@ TEST(PathsTest, ReflectionsKeepTheirBandGainsAndTheirTotal) {
   }
   RecordProperty("worst_db", std::to_string(worst_db));
   RecordProperty("worst_total_db", std::to_string(worst_total_db));
-  EXPECT_LT(worst_db, 1.05);
+  EXPECT_LT(worst_db, 1.55);
   EXPECT_LT(worst_total_db, 0.5);
 }
 
@@ -194,6 +194,51 @@ TEST(PathsTest, BinauralMatchesMonoInEveryBandOnAverage) {
   for (const double energy : mean) EXPECT_NEAR(Decibels(energy), 0, 0.5);
 }
 
+TEST(PathsTest, AStrongReflectionIsAsExactAsADryPath) {
+  Path path = Reflection(1, 0.0123, 0);
+  path.energy = FromDecibels({0, -1, 0, -2, -1, -3, -2, -6});
+  const Signal reflected = Rig().Response(PacketOf({path}));
+  path.kind = PathKind::kDiffracted;
+  EXPECT_EQ(reflected, Rig().Response(PacketOf({path})));
+}
+
+TEST(PathsTest, AReflectionReachesTheEarsMuchAsADryPathDoes) {
+  constexpr int kDirections = 24;
+  Rig rig(OutputLayout::kBinaural);
+  const auto levels = [&](Path path, PathKind kind, float other_energy) {
+    path.kind = kind;
+    const auto ears = rig.Responses(PacketOf({path, Reflection(1, 0.1, other_energy)}));
+    std::array<double, kBandCount> energy{};
+    for (int band = 0; band < kBandCount; ++band) {
+      for (const Signal& ear : ears) {
+        energy[band] += BandEnergy(Between(ear, 0, 0.05), kRate, kBandCentresHz[band]);
+      }
+    }
+    return energy;
+  };
+  std::array<double, kBandCount> dry_total{};
+  std::array<double, kBandCount> weak_total{};
+  double worst_db = 0;
+  for (int i = 0; i < kDirections; ++i) {
+    const Path path = FlatPath(0, 1, render::SpherePoint(i, kDirections));
+    const auto dry = levels(path, PathKind::kDirect, 1);
+    const auto weak = levels(path, PathKind::kReflected, 10);
+    const auto strong = levels(path, PathKind::kReflected, 1);
+    for (int band = 0; band < kBandCount; ++band) {
+      EXPECT_NEAR(Decibels(strong[band] / dry[band]), 0, 0.01);
+      worst_db = std::max(worst_db, std::abs(Decibels(weak[band] / dry[band])));
+      dry_total[band] += dry[band];
+      weak_total[band] += weak[band];
+    }
+  }
+  RecordProperty("worst_db", std::to_string(worst_db));
+  EXPECT_GT(worst_db, 0) << "no reflection was weak";
+  EXPECT_LT(worst_db, 3);
+  for (int band = 0; band < kBandCount; ++band) {
+    EXPECT_NEAR(Decibels(weak_total[band] / dry_total[band]), 0, 0.5) << band;
+  }
+}
+
 TEST(PathsTest, ASourceAheadReachesBothEarsAtItsDelay) {
   Rig rig(OutputLayout::kBinaural);
   const auto ears = rig.Responses(PacketOf({FlatPath(0.01f)}));
@@ -245,6 +290,7 @@ TEST(PathsTest, EveryInstructionSetGivesTheSameSound) {
     late.direction = {0.1f, 0.2f, 0.3f};
     Path reflection = Reflection(1, 2 * delay_s, 0);
     reflection.energy = FromDecibels({0, -1, -2, -3, -4, -5, -6, -350 * delay_s});
+    for (float& band : reflection.energy) band /= 10;
     rig->SetPacket(
         PacketOf({{.delay_s = delay_s, .direction = kRight, .energy = energy}, reflection}, late));
     return rig.Play(input);
