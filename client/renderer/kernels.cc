@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 
 #include "client/renderer/directions.h"
 
@@ -156,40 +155,31 @@ HWY_INLINE void EachFrame(int begin, int end, const Upcoming& upcoming, Work wor
 constexpr int kGroup = 4;  // Lanes whose gains fit in registers.
 constexpr int kSlowStride = 16;
 
-// A bit for each lane whose gains change too fast for steps of kSlowStride frames. The noise of
-// such steps is at least 63 dB down in the others.
-HWY_INLINE unsigned FastLanes(const LaneGains& from, const LaneGains& to, int channels) {
+// Whether a group's gains can move in steps of kSlowStride frames, with noise at least 63 dB down.
+HWY_INLINE bool ChangeSlowly(const LaneGains& from, const LaneGains& to, int first_lane,
+                             int channels) {
   constexpr float kSlowChange = 0.02f;
-  alignas(32) float excess[kLanes * kLanes] = {};
-  for (int channel = 0; channel < channels; channel += kWidth) {
-    for (std::ptrdiff_t lane = 0; lane < kLanes; ++lane) {
+  Vector worst = hn::Zero(kTag);
+  for (int lane = first_lane; lane < first_lane + kGroup; ++lane) {
+    Vector excess = hn::Zero(kTag);
+    for (int channel = 0; channel < channels; channel += kWidth) {
       const Vector change = Get(&to[lane][channel]) - Get(&from[lane][channel]);
       const Vector allowed = Get(&to[lane][channel]) * All(kSlowChange);
-      float* sum = excess + lane * kLanes;
-      Put(hn::NegMulAdd(allowed, allowed, hn::MulAdd(change, change, Get(sum))), sum);
+      excess = hn::NegMulAdd(allowed, allowed, hn::MulAdd(change, change, excess));
     }
+    worst = hn::Max(worst, hn::SumOfLanes(kTag, excess));
   }
-  alignas(32) float by_lane[kLanes * kLanes];
-  Transpose(excess, kLanes, by_lane, kLanes);
-  unsigned fast = 0;
-  for (int lane = 0; lane < kLanes; lane += kWidth) {
-    Vector sum = hn::Zero(kTag);
-    for (std::ptrdiff_t i = 0; i < kWidth; ++i) sum = sum + Get(by_lane + i * kLanes + lane);
-    std::uint8_t bits[8];
-    hn::StoreMaskBits(kTag, sum > hn::Zero(kTag), bits);
-    fast |= unsigned{bits[0]} << lane;
-  }
-  return fast;
+  return hn::GetLane(worst) == 0;
 }
 
 // Adds a group of lanes to `Vectors` vectors of the bus, with gains that move every `Stride`
 // frames.
-template <int Group, int Vectors, int Stride>
+template <int Vectors, int Stride>
 HWY_INLINE void Mix(const LaneBlock& signal, const LaneGains& from, const LaneGains& to,
                     int first_lane, int channel, Bus& bus) {
-  Vector gains[Group][Vectors];
-  Vector steps[Group][Vectors];
-  for (int i = 0; i < Group; ++i) {
+  Vector gains[kGroup][Vectors];
+  Vector steps[kGroup][Vectors];
+  for (int i = 0; i < kGroup; ++i) {
     for (int v = 0; v < Vectors; ++v) {
       const Vector start = Get(&from[first_lane + i][channel + v * kWidth]);
       steps[i][v] =
@@ -202,13 +192,13 @@ HWY_INLINE void Mix(const LaneBlock& signal, const LaneGains& from, const LaneGa
     for (int t = 0; t < Stride; ++t) {
       Vector sums[Vectors];
       for (int v = 0; v < Vectors; ++v) sums[v] = Get(&bus[first + t][channel + v * kWidth]);
-      for (int i = 0; i < Group; ++i) {
+      for (int i = 0; i < kGroup; ++i) {
         const Vector x = All(signal[first + t][first_lane + i]);
         for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(x, gains[i][v], sums[v]);
       }
       for (int v = 0; v < Vectors; ++v) Put(sums[v], &bus[first + t][channel + v * kWidth]);
     }
-    for (int i = 0; i < Group; ++i) {
+    for (int i = 0; i < kGroup; ++i) {
       for (int v = 0; v < Vectors; ++v) gains[i][v] = gains[i][v] + steps[i][v];
     }
   }
@@ -454,11 +444,15 @@ HWY_FLATTEN void EncodeHarmonics(const std::array<Direction, 3>& head, const Lan
 void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains) {
   constexpr int kVectors = kLanes / kWidth;
   Vector sums[kLanes][kVectors];
+  for (auto& lane : sums) {
+    for (Vector& sum : lane) sum = hn::Zero(kTag);
+  }
+  HWY_UNROLL(1)
   for (int c = 0; c < kBusChannels; ++c) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      for (int v = 0; v < kVectors; ++v) {
-        sums[lane][v] = hn::MulAdd(All(gains[lane][c]), Get(&rows[c][v * kWidth]),
-                                   c == 0 ? hn::Zero(kTag) : sums[lane][v]);
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector row = GetOnce(&rows[c][v * kWidth]);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        sums[lane][v] = hn::MulAdd(All(gains[lane][c]), row, sums[lane][v]);
       }
     }
   }
@@ -469,20 +463,15 @@ void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains) {
 
 void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
               Bus& bus) {
-  const unsigned fast = FastLanes(from, to, channels);
-  if (fast == 0 && channels <= kWidth) {
-    Mix<kLanes, 1, kSlowStride>(signal, from, to, 0, 0, bus);
-    return;
-  }
   for (int lane = 0; lane < kLanes; lane += kGroup) {
-    const bool is_slow = (fast >> lane) % (1 << kGroup) == 0;
+    const bool is_slow = ChangeSlowly(from, to, lane, channels);
     for (int channel = 0; channel < channels; channel += kWidth) {
       if (!is_slow) {
-        Mix<kGroup, 1, 1>(signal, from, to, lane, channel, bus);
+        Mix<1, 1>(signal, from, to, lane, channel, bus);
       } else if (channels - channel <= kWidth) {
-        Mix<kGroup, 1, kSlowStride>(signal, from, to, lane, channel, bus);
+        Mix<1, kSlowStride>(signal, from, to, lane, channel, bus);
       } else {
-        Mix<kGroup, 2, kSlowStride>(signal, from, to, lane, channel, bus);
+        Mix<2, kSlowStride>(signal, from, to, lane, channel, bus);
         channel += kWidth;
       }
     }

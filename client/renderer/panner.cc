@@ -69,22 +69,35 @@ BusFrame Panner::PanRound(const Direction& unit) const {
   return gains;
 }
 
+// Constant power, and smooth as a source passes through either side.
+void Panner::PanPlainly(const LaneAims& aims, LaneGains& gains) const {
+  Lanes left = aims.gain;
+  Lanes right{};
+  if (layout_ == OutputLayout::kStereo) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const float side = InHeadSpace(head_, aims, lane)[1];
+      const float scale = aims.gain[lane] / std::sqrt(2 + 2 * side * side);
+      left[lane] = (1 + side) * scale;
+      right[lane] = (1 - side) * scale;
+    }
+  }
+  for (int lane = 0; lane < kLanes; ++lane) gains[lane] = {{left[lane], right[lane]}};
+}
+
 void Panner::Pan(const LaneAims& aims, LaneGains& gains) const {
   if (is_ambisonic()) {
     EncodeHarmonics(head_, aims, gains);
     return;
   }
+  if (ring_.empty()) {
+    PanPlainly(aims, gains);
+    return;
+  }
   for (int lane = 0; lane < kLanes; ++lane) {
     BusFrame& frame = gains[lane];
-    if (layout_ == OutputLayout::kMono) {
-      frame = {{aims.gain[lane]}};
-      continue;
-    }
-    const Direction unit = InHeadSpace(head_, aims, lane);
-    // The stereo law is smooth as a source passes through either side.
-    frame = ring_.empty() ? BusFrame{{1 + unit[1], 1 - unit[1]}} : PanRound(unit);
+    frame = PanRound(InHeadSpace(head_, aims, lane));
     float energy = 0;
-    for (int c = 0; c < bus_channels_; ++c) energy += frame[c] * frame[c];
+    for (int c = 0; c < kLanes; ++c) energy += frame[c] * frame[c];
     const float scale = aims.gain[lane] / std::sqrt(energy);
     for (float& gain : frame) gain *= scale;
   }

@@ -40,6 +40,7 @@ class Panner {
   [[nodiscard]] bool is_ambisonic() const {
     return layout_ == OutputLayout::kBinaural || layout_ == OutputLayout::kAmbisonics;
   }
+  void PanPlainly(const LaneAims& aims, LaneGains& gains) const;  // In mono and stereo.
   [[nodiscard]] BusFrame PanRound(const Direction& unit) const;
 
   OutputLayout layout_;

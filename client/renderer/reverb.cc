@@ -17,6 +17,7 @@ constexpr float kLongestLean = 1 / sqrt3_v<float>;
 // Distances between mean directions: a tail joins a beam within 9 degrees, and leaves it at 17.
 constexpr float kJoinDistance = 0.15f;
 constexpr float kLeaveDistance = 0.3f;
+constexpr float kLeastWeight = 1e-25f;  // Even a muted tail keeps its beam.
 constexpr float kTurnSeconds = 0.06f;
 
 std::array<Direction, kLineCount> LineDirections() {
@@ -96,31 +97,42 @@ ReverbTuning Reverb::Tune(const Panner& panner) const {
   return {shape_, splitter_, gains};
 }
 
-Route Reverb::RouteFor(const Direction& direction, int beam) {
+bool Reverb::HasStrayed(const Route& route) const {
+  return route.beam != Route::kNoBeam &&
+         Distance(beams_[route.beam].direction, route.direction) > kLeaveDistance;
+}
+
+Route Reverb::RouteFor(const Direction& direction, float weight, int beam) {
   if (components_.size() == 1) return {.gains = {1}};
   const float lean_error = Length(direction) - kLongestLean;
   if (lean_error <= 0) return {.gains = Lean(direction)};
 
-  if (beam == Route::kNoBeam || Distance(beams_[beam].direction, direction) > kLeaveDistance) {
-    const auto error = [&](const Beam& other) {
+  Route route = {.beam = beam, .direction = direction};
+  if (beam == Route::kNoBeam || HasStrayed(route)) {
+    const auto distance = [&](const Beam& other) {
       return other.is_busy ? Distance(other.direction, direction) : kJoinDistance;
     };
-    const auto best = std::ranges::min_element(beams_, {}, error);
-    if (best->is_busy && error(*best) > std::max(lean_error, kJoinDistance)) {
-      return {.gains = Lean(direction)};
+    auto best = std::ranges::min_element(beams_, {}, distance);
+    if (distance(*best) > kJoinDistance) {
+      // All are taken. A beam goes to its tails' weighted mean, so a loud tail can take one over.
+      const auto error = [&](const Beam& other) {
+        return distance(other) * std::sqrt(other.held_weight / (other.held_weight + weight));
+      };
+      best = std::ranges::min_element(beams_, {}, error);
+      if (error(*best) > lean_error) return {.gains = Lean(direction)};
     }
     if (!best->is_busy) *best = {.direction = direction, .is_busy = true, .is_new = true};
-    beam = static_cast<int>(best - beams_.begin());
+    best->held_weight += std::max(weight, kLeastWeight);
+    route.beam = static_cast<int>(best - beams_.begin());
   }
-  Route route = {.beam = beam, .direction = direction};
-  route.gains[kWideComponents + beam] = 1;
+  route.gains[kWideComponents + route.beam] = 1;
   return route;
 }
 
 void Reverb::Pull(const Route& route, float weight) {
   if (route.beam == Route::kNoBeam) return;
   Beam& beam = beams_[route.beam];
-  weight = std::max(weight, 1e-25f);  // Even a muted tail keeps its beam.
+  weight = std::max(weight, kLeastWeight);
   for (int axis = 0; axis < 3; ++axis) beam.pull[axis] += weight * route.direction[axis];
   beam.weight += weight;
 }
@@ -163,6 +175,7 @@ void Reverb::ProcessBeam(int index, const Panner& panner, Bus& bus) {
     beam.direction[axis] +=
         turn_smoothing_ * (beam.pull[axis] / beam.weight - beam.direction[axis]);
   }
+  if (beam.weight > 0) beam.held_weight = beam.weight;
   beam.pull = {};
   beam.weight = 0;
   LineBlocks lines;

@@ -42,8 +42,10 @@ class Reverb {
 
   [[nodiscard]] const BandSplitter& splitter() const { return splitter_; }
 
-  // For a tail with this mean direction, which has been feeding `beam`.
-  Route RouteFor(const Direction& direction, int beam);
+  // For a tail with this mean direction and energy, which has been feeding `beam`.
+  Route RouteFor(const Direction& direction, float weight, int beam);
+  // Whether louder tails have drawn the route's beam away.
+  [[nodiscard]] bool HasStrayed(const Route& route) const;
 
   // In each quantum, draws the route's beam towards its direction.
   void Pull(const Route& route, float weight);
@@ -75,7 +77,8 @@ class Reverb {
     Direction direction{};  // A mean, as in LateReverb.
     Direction pull{};
     float weight = 0;
-    bool is_busy = false;  // Being fed, or ringing too loudly to be turned elsewhere.
+    float held_weight = 0;  // The last that was not zero.
+    bool is_busy = false;   // Being fed, or ringing too loudly to be turned elsewhere.
     bool is_new = false;
     LineGains gains{};
   };

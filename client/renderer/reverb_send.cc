@@ -52,13 +52,14 @@ void ReverbSend::StartGlide(bool at_once, const Clock& clock) {
 
 void ReverbSend::Follow(const LatePlan& late, const BandValues& gains, bool at_once,
                         const Clock& clock, Reverb& reverb) {
-  route_ = reverb.RouteFor(late.reverb.direction, is_on() ? route_.beam : Route::kNoBeam);
+  weight_ = std::accumulate(late.reverb.energy.begin(), late.reverb.energy.end(), 0.0f);
+  route_ = reverb.RouteFor(late.reverb.direction, weight_ * level_ * level_,
+                           is_on() ? route_.beam : Route::kNoBeam);
   if (!is_on()) {
     splitter_state_ = {};
     components_ = route_.gains;
   }
   has_late_ = true;
-  weight_ = std::accumulate(late.reverb.energy.begin(), late.reverb.energy.end(), 0.0f);
   for (int decay = 0; decay < kDecayCount; ++decay) {
     for (int band = 0; band < kBandCount; ++band) {
       target_bands_[decay][band] = late.sends[decay][band] * gains[band];
@@ -99,6 +100,10 @@ void ReverbSend::Process(DelayLine& line, float level, const Clock& clock, const
   BandBlocks bands;
   SplitBands(reverb.splitter(), splitter_state_, ReadAtOnset(line, clock, scratch), upcoming,
              bands);
+  if (glide_quanta_ == 0 && reverb.HasStrayed(route_)) {
+    route_ = reverb.RouteFor(route_.direction, weight_ * level * level, route_.beam);
+    StartGlide(false, clock);
+  }
   reverb.Pull(route_, weight_ * level * level);
 
   const bool glide_ends = glide_quanta_ == 1;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace earshot::render {
 namespace {
@@ -64,7 +65,7 @@ bool TapSet::Begin(const PathPlan* first, Tap::Role first_role, Timing timing,
     End();
     held_frames_ = first_frames_;
   }
-  return starts_again;
+  return std::exchange(is_short_, false) || starts_again;
 }
 
 double TapSet::Heard(double delay_frames) const {
@@ -86,6 +87,8 @@ bool TapSet::Follow(const PathPlan& path, Tap::Role role) {
     } else if (entries_.size() < kMaxTaps) {
       entries_.push_back({Tap(played, role, age_frames_ <= Heard(path.delay_frames),
                               path.equalizer.is_light ? banks_->light : banks_->full, *clock_)});
+    } else {
+      is_short_ = true;
     }
   };
   if (timing_.doppler) {

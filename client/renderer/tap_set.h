@@ -39,8 +39,8 @@ class TapSet {
   // not followed. A round in which only the straight path has changed may do without End.
   //
   // `first` is the earliest path, if any. The voice has been sounding for `age_frames`, so nothing
-  // has come by a longer delay yet, and such a tap changes at once. Returns whether all taps have
-  // to start again, in which case all paths must follow.
+  // has come by a longer delay yet, and such a tap changes at once. Returns whether all paths
+  // must follow.
   bool Begin(const PathPlan* first, Tap::Role first_role, Timing timing, std::int64_t age_frames);
   // Returns whether the path has a new tap.
   bool Follow(const PathPlan& path, Tap::Role role);
@@ -53,6 +53,9 @@ class TapSet {
   [[nodiscard]] bool is_unheard() const { return is_unheard_; }
 
   void List(Upcoming& upcoming) const { upcoming.Add(entries_.data(), entries_.size()); }
+
+  // Whether a path of the last round found no room. It will, once others have faded out.
+  [[nodiscard]] bool is_short() const { return is_short_; }
 
   // Once per quantum. Fills in the delays of `mix`, and returns the longest that is heard.
   double Steer(Tap::Mix& mix, DelayLine& line);
@@ -75,6 +78,7 @@ class TapSet {
   Timing timing_;
   double age_frames_ = 0;
   bool is_unheard_ = true;
+  bool is_short_ = false;
   std::uint32_t first_id_ = 0;
   double first_frames_ = 0;
   bool first_is_steered_ = false;

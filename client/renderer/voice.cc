@@ -205,8 +205,10 @@ void Voice::FollowReverb(std::int64_t age_frames) {
   const float travel_s = std::max(estimated_m, 0.0f) / stage_->plan->header.speed_m_per_s;
   const double onset_frames =
       static_cast<double>(reverb.onset_s + travel_s) * stage_->clock.sample_rate_hz();
-  const bool at_once =
-      send_.SetOnset(static_cast<int>(taps_.Heard(onset_frames)), age_frames, stage_->clock);
+  const bool comes_first = !followed_.has_straight && (is_estimate_ || data_->rest.empty());
+  const bool at_once = send_.SetOnset(
+      comes_first && !controls_.travel_delay ? 0 : static_cast<int>(taps_.Heard(onset_frames)),
+      age_frames, stage_->clock);
   if ((*late)->revision == followed_.late &&
       std::abs(estimated_m - followed_.estimated_m) < kEstimateSlackMetres) {
     return;
@@ -267,7 +269,7 @@ void Voice::Process(bool plan_is_new, const Upcoming& upcoming) {
 
   const bool has_moved = track_.Advance(stage_->clock.now_s(), stage_->plan->header.speed_m_per_s);
   const bool has_switched = std::exchange(switches_changed_, false);
-  if ((plan_is_new || has_moved || has_switched || !followed_.is_set) &&
+  if ((plan_is_new || has_moved || has_switched || taps_.is_short() || !followed_.is_set) &&
       (stage_->has_packet || track_.is_known() || followed_.is_set)) {
     // The first thing that a voice learns applies at once.
     const std::int64_t age_frames = followed_.is_set ? age_frames_ : 0;

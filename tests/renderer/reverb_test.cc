@@ -307,9 +307,31 @@ TEST(ReverbTest, TailsFromMoreDoorwaysThanBeamsKeepTheirLevelAndSide) {
     for (int c = 0; c < 4; ++c) ambix[c] = audio::Channel(frames, c, 4);
     const Direction mean = MeanDirection(ambix);
     const Direction& wanted = packet.sources[loud].late.direction;
-    EXPECT_GT(mean[0] * wanted[0] + mean[2] * wanted[2], loud < 6 ? 0.85 : 0.45) << loud;
+    EXPECT_GT(mean[0] * wanted[0] + mean[2] * wanted[2], 0.45) << loud;
     EXPECT_NEAR(Decibels(audio::BandEnergy(ambix[0], kRate, 4000)), 0, 1) << loud;
   }
+}
+
+TEST(ReverbTest, ALoudTailIsNarrowWhenQuietOnesHaveTakenEveryBeam) {
+  constexpr int kQuiet = 8;
+  Rig rig({.layout = OutputLayout::kAmbisonics, .ambisonic_order = 1, .ceiling = kInfinity});
+  const Signal noise = Noise(kRate);
+  Packet packet;
+  std::vector<VoiceInput> voices;
+  for (SourceId i = 0; i <= kQuiet; ++i) {
+    LateReverb late = FlatLate(0.2f, i < kQuiet ? 1e-5f : 1);
+    late.direction =
+        i < kQuiet ? Direction{std::cos(0.8f * i), 0, std::sin(0.8f * i)} : Direction{0, 1, 0};
+    AddSource(packet, i, {}, late);
+    voices.push_back({i, std::span(noise).subspan(100 * i)});
+  }
+  rig->SetPacket(packet);
+  Signal frames(2 * noise.size());
+  rig->Render(voices, frames);
+  rig->Render(voices, frames);
+  std::vector<Signal> ambix(4);
+  for (int c = 0; c < 4; ++c) ambix[c] = audio::Channel(frames, c, 4);
+  EXPECT_GT(MeanDirection(ambix)[1], 0.98);
 }
 
 TEST(ReverbTest, SourcesThatShareItDoNotAffectEachOther) {

@@ -60,6 +60,8 @@ TEST(ControlsTest, WithoutTravelDelayTapsKeepTheirOffsets) {
       ExpectHall(response, 0, {1, 1, 1});
     }
   }
+  rig->SetPacket(PacketOf({}, Hall().sources[0].late));
+  EXPECT_GT(Energy(rig.Impulse(0.01)), 0.003) << "a tail that comes first";
 }
 
 // Scenario 27.
@@ -118,6 +120,17 @@ TEST(ControlsTest, EveryChangeIsSmooth) {
     });
     EXPECT_LT(OutsideDb(Between(heard, 0.3, 1), 700, 1400), -55) << &change - changes.data();
   }
+}
+
+TEST(ControlsTest, NoPathIsLostToSwitchesThatChangeFasterThanItFades) {
+  std::vector<Path> paths(kMaxTaps);
+  for (int i = 0; i < kMaxTaps; ++i) paths[i] = Reflection(i + 1, 0.001 * i, 1);
+  Rig rig;
+  rig->SetPacket(PacketOf(paths));
+  const Signal heard = rig.Stream(Tone(1000, kRate / 2), 128, [&](double now_s) {
+    if (now_s < 0.1) rig.voice().controls.doppler = !rig.voice().controls.doppler;
+  });
+  EXPECT_NEAR(Peak(Between(heard, 0.4, 0.5)), kMaxTaps, 0.2);
 }
 
 TEST(PositionTest, ALocalPositionAimsTheStraightPathAndKeepsItsLoss) {
