@@ -22,8 +22,8 @@ std::array<float, kUpsamplerTaps> WindowedSinc() {
 
 DelayLine::DelayLine(int max_delay_frames, std::pmr::memory_resource* memory)
     : ring_(memory, kStartBack + max_delay_frames + kMargin, kLongestRead, 2) {
-  static const std::array<float, kUpsamplerTaps> kTaps = WindowedSinc();
-  taps_ = kTaps.data();
+  static const std::array<float, kUpsamplerTaps> taps = WindowedSinc();
+  taps_ = taps.data();
 }
 
 void DelayLine::Write(const Block& input) {

@@ -461,7 +461,7 @@ void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains) {
   }
 }
 
-void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
+void MixToBus(const LaneBlock& signal, LaneGains& from, const LaneGains& to, int channels,
               Bus& bus) {
   for (int lane = 0; lane < kLanes; lane += kGroup) {
     const bool is_slow = ChangeSlowly(from, to, lane, channels);
@@ -475,6 +475,9 @@ void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& t
         channel += kWidth;
       }
     }
+  }
+  for (int channel = 0; channel < channels; channel += kWidth) {
+    for (int lane = 0; lane < kLanes; ++lane) Put(Get(&to[lane][channel]), &from[lane][channel]);
   }
 }
 
@@ -618,7 +621,7 @@ void SplitBands(const BandSplitter& splitter, SplitterState& state, const float*
   HWY_DYNAMIC_DISPATCH(SplitBands)(splitter, state, input, upcoming, bands);
 }
 
-void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
+void MixToBus(const LaneBlock& signal, LaneGains& from, const LaneGains& to, int channels,
               Bus& bus) {
   HWY_DYNAMIC_DISPATCH(MixToBus)(signal, from, to, channels, bus);
 }

@@ -80,8 +80,8 @@ void EncodeHarmonics(const std::array<Direction, 3>& head, const LaneAims& aims,
 void Project(const std::array<Lanes, kBusChannels>& rows, LaneGains& gains);
 
 // Adds each lane to at least the first `channels` of the bus, with gains that move linearly,
-// or in steps too small to hear.
-void MixToBus(const LaneBlock& signal, const LaneGains& from, const LaneGains& to, int channels,
+// or in steps too small to hear. Leaves those channels of `from` as in `to`.
+void MixToBus(const LaneBlock& signal, LaneGains& from, const LaneGains& to, int channels,
               Bus& bus);
 
 // Adds kQuantum samples to `output`, with a gain that moves linearly.

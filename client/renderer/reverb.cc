@@ -161,7 +161,6 @@ void Reverb::Mix(const LineBlocks& lines, const LineGains& to, const Panner& pan
     ToLanes(&lines[group * kLanes], signal);
     MixToBus(signal, gains[group], to[group], panner.bus_channels(), bus);
   }
-  gains = to;
 }
 
 void Reverb::ProcessBeam(int index, const Panner& panner, Bus& bus) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 
@@ -34,7 +35,8 @@ void ReverbSend::ListBands() {
   for (int decay = 0; decay < kDecayCount; ++decay) {
     unsigned used = 0;
     for (int band = 0; band < kBandCount; ++band) {
-      used |= (bands_[decay][band] != 0) | (target_bands_[decay][band] != 0) ? 1u << band : 0;
+      used |=
+          std::abs(bands_[decay][band]) + std::abs(target_bands_[decay][band]) > 0 ? 1u << band : 0;
     }
     used_bands_[decay] = static_cast<std::uint8_t>(used);
   }

@@ -66,6 +66,7 @@ void TapBank::Retune(Handle handle, const Equalizer& equalizer, int quanta) {
 void TapBank::Fetch(const Batch& batch) const {
   const GlidingShelves& shelves = batch.shelves;
   Prefetch(&batch.used);
+  Prefetch(&batch.centre);
   Prefetch(&batch.gains);
   Prefetch(&shelves.share);
   if (!is_light_) {
@@ -119,7 +120,6 @@ void TapBank::MixBatches(const Panner& panner, Bus& bus, Block& centre) {
     (is_light_ ? EqualizeLightly : Equalize)(batch.shelves, upcoming, signal);
     Fetch(batches_[next]);
     MixToBus(signal, batch.gains, gains, mixes_ ? kLanes : panner.bus_channels(), bus);
-    batch.gains = gains;
     if (IsZero(batch.centre) && IsZero(steering.centre)) continue;
     for (int lane = 0; lane < kLanes; ++lane) {
       Block samples;

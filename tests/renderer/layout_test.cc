@@ -9,7 +9,6 @@
 namespace earshot {
 namespace {
 
-using audio::Decibels;
 using audio::Energy;
 
 constexpr double kDegree = std::numbers::pi / 180;

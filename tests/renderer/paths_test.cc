@@ -207,7 +207,7 @@ TEST(PathsTest, AReflectionReachesTheEarsMuchAsADryPathDoes) {
   Rig rig(OutputLayout::kBinaural);
   const auto levels = [&](Path path, PathKind kind, float other_energy) {
     path.kind = kind;
-    const auto ears = rig.Responses(PacketOf({path, Reflection(1, 0.1, other_energy)}));
+    const auto ears = rig.Responses(PacketOf({path, Reflection(1, 0.055, other_energy)}));
     std::array<double, kBandCount> energy{};
     for (int band = 0; band < kBandCount; ++band) {
       for (const Signal& ear : ears) {

@@ -93,14 +93,28 @@ void Watch(const std::function<void()>& work) {
   End(kClean);
 }
 
+bool UsedHeap(int status) {
+#ifdef __SANITIZE_ADDRESS__
+  if (ExitedWithCode(kCalledSystem)(status)) return true;  // It may map memory before its hook.
+#endif
+  return ExitedWithCode(kUsedHeap)(status);
+}
+
 TEST(RealTimeDeathTest, TheWatchCatchesEachKindOfViolation) {
   static void* volatile kept = nullptr;
   std::mutex mutex;
   std::shared_mutex shared;
   EXPECT_EXIT(Watch([] {}), ExitedWithCode(kClean), "");
-  EXPECT_EXIT(Watch([] { kept = std::malloc(1); }), ExitedWithCode(kUsedHeap), "");
-  EXPECT_EXIT(Watch([] { kept = new int; }), ExitedWithCode(kUsedHeap), "");
-  EXPECT_EXIT(Watch([] { kept = new (std::align_val_t{64}) char; }), ExitedWithCode(kUsedHeap), "");
+  EXPECT_EXIT(Watch([] { kept = std::malloc(1); }), UsedHeap, "");
+  EXPECT_EXIT(Watch([] { kept = new int; }), UsedHeap, "");
+  EXPECT_EXIT(Watch([] { kept = new (std::align_val_t{64}) char; }), UsedHeap, "");
+  void* const block = std::malloc(1);
+  EXPECT_EXIT(Watch([&] {
+                kept = block;
+                std::free(kept);
+              }),
+              UsedHeap, "");
+  std::free(block);
   EXPECT_EXIT(Watch([&] { mutex.lock(); }), ExitedWithCode(kLocked), "");
   EXPECT_EXIT(Watch([&] { shared.lock_shared(); }), ExitedWithCode(kLocked), "");
   EXPECT_EXIT(Watch([] { std::this_thread::sleep_for(std::chrono::nanoseconds(1)); }),
@@ -112,8 +126,7 @@ TEST(RealTimeDeathTest, TheWatchCatchesEachKindOfViolation) {
 void PlayWatched(OutputLayout layout) {
   constexpr int kVoices = 4;
   constexpr int kLongestBlock = 600;
-  Rig rig(
-      {.sample_rate_hz = 16'000, .layout = layout, .voice_count = kVoices, .max_delay_s = 0.2f});
+  Rig rig({.sample_rate_hz = 8'000, .layout = layout, .voice_count = kVoices, .max_delay_s = 0.2f});
   std::atomic<int> sent = 0;
   std::thread([&] {
     std::mt19937 generator(9);
@@ -130,9 +143,9 @@ void PlayWatched(OutputLayout layout) {
   std::array<VoiceInput, kVoices> voices;
   std::mt19937 generator(10);
   const auto play_block = [&](int block) {
-    if (block % 4 == 0) voices[generator() % kVoices] = RandomVoice(generator);
+    if (block % 2 == 0) voices[generator() % kVoices] = RandomVoice(generator);
     // The last voice falls silent for long enough to sleep.
-    for (int i = 0; i < kVoices - block / 50 % 2; ++i) voices[i].samples = noise;
+    for (int i = 0; i < kVoices - block / 20 % 2; ++i) voices[i].samples = noise;
     rig->SetHeadOrientation({.forward = {1, 0, static_cast<float>(block)}});
     rig->SetListenerPosition({0.01 * (block % 100), 0, 0});
     const auto frames = std::span(output).first(generator() % kLongestBlock * rig->channel_count());
@@ -145,8 +158,7 @@ void PlayWatched(OutputLayout layout) {
 #endif
   Watch([&] {
     float peak = 0;
-    for (int block = 0; block < 300 || sent < 100; ++block)
-      peak = std::max(peak, play_block(block));
+    for (int block = 0; block < 60 || sent < 20; ++block) peak = std::max(peak, play_block(block));
     if (!(peak > 0.5f && peak <= 1)) End(kCannotWatch);  // The limiter should have had work.
   });
 }

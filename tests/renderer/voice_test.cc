@@ -149,7 +149,7 @@ TEST(PositionTest, ALocalPositionAimsTheStraightPathAndKeepsItsLoss) {
   ExpectArrival(left, 5.0 / 300, 4e-4);
   ExpectArrival(left, 0.06, 1e-4);
 
-  rig.voice().position = {kInfinity, 0, NAN};
+  rig.voice().position = {HUGE_VAL, 0, std::nan("")};
   ExpectArrival(rig.Play(Signal{1}, kRate), 2 * (5.0 / 300 + 1.0 * rig->latency_frames() / kRate),
                 4e-4);
 }
