@@ -69,8 +69,8 @@ TEST_P(DirectPassTest, CrossesTheEdgeOfAShadowAsAnUpdateWould) {
 
 TEST_P(DirectPassTest, FindsTheWallsAgainAndSeesTheNewestCapsules) {
   MeshData walls;
-  AddWall(walls, 3, -500, 3, 500, -500, 500);
-  AddWall(walls, 7, -500, 7, 500, -500, 500);
+  AddWall(walls, 3, -12, 3, 12, -12, 12);
+  AddWall(walls, 7, -12, 7, 12, -12, 12);
   Material material = Uniform(1, 0);
   material.transmission_loss_db.fill(20);
   Room room(walls, material, Options());
