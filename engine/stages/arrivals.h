@@ -83,6 +83,30 @@ EARSHOT_HOST_DEVICE inline float FirstDetour(const Echogram& echogram, const Ban
   return 0;
 }
 
+// Where a response's first 80 ms end, as a detour. It starts with the first arrival that is within
+// 20 dB of its peak (ISO 3382-1), and in an octave band a tail peaks some 15 dB under its energy.
+class ClarityLimit {
+ public:
+  EARSHOT_HOST_DEVICE ClarityLimit(const Sample& sample, float first_detour_m,
+                                   const Bands& reflected)
+      : straight_m_(sample.straight_m),
+        least_(3e-4f * reflected[4]),
+        start_m_(sample.has_line_of_sight ? 0 : first_detour_m) {}
+
+  EARSHOT_HOST_DEVICE void Consider(const Unreflected& path) {
+    if (path.energy[4] > least_) start_m_ = Min(start_m_, path.distance_m - straight_m_);
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE float Metres(const Medium& air) const {
+    return start_m_ + 0.08f * air.speed_m_per_s;
+  }
+
+ private:
+  float straight_m_;
+  float least_;
+  float start_m_;
+};
+
 // `decay`, but `otherwise` in bands that are still going strong at the end of the echogram.
 EARSHOT_HOST_DEVICE inline Bands UnlessEndless(const Echogram& heard, const Bands& total,
                                                const Bands& decay, float otherwise) {

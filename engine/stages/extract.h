@@ -20,7 +20,7 @@ struct PairResult {
 struct Remainder {
   EARSHOT_HOST_DEVICE void Add(const Bands& more, float detour_m) {
     energy += more;
-    detour_moment += more * detour_m;
+    if (detour_m < early_m) early += more;
   }
 
   // `heard` holds the sampled reflections, and `sampled` is its total.
@@ -44,13 +44,15 @@ struct Remainder {
     const Bands slow_energy = UnlessEndless(heard, sampled, Lesser(slow.energy, total * 0.5f), 0);
 
     // Reverb begins where the 1 / t model is 5 dB down, held to 5 to 40 ms after the first arrival,
-    // and later for sound that builds up slowly on its way through other rooms.
+    // and later for sound that builds up slowly on its way through other rooms: so late that the
+    // first 80 ms get their share of it.
     const EarlyWindow& window = sample.window;
     const float modelled_m =
         window.start_m + Clamp(0.8f * (sample.straight_m + window.start_m), 1.7f, 13.7f);
-    const float built_up_m = MeanOf(detour_moment - total * sent_m * (1 / 13.8f)) / MeanOf(total);
-    const float onset_m =
-        Max(Max(modelled_m, first_detour_m), Min(built_up_m, window.At(kDelaysPerSector)));
+    const Bands later = Within(Splat(1) - early / AtLeast(total, 1e-30f), 1e-3f, 1);
+    const Bands lead_m = Log2(later) * sent_m * (-3.0103f / 60);
+    const float built_up_m = early_m - (lead_m[3] + lead_m[4]) / 2;
+    const float onset_m = Max(Max(Min(modelled_m, early_m), first_detour_m), built_up_m);
 
     const float per_m = 1 / air.speed_m_per_s;
     const Vec3 from =
@@ -65,9 +67,10 @@ struct Remainder {
                                Splat(0)))};
   }
 
-  Bands energy = Splat(0);
-  Bands detour_moment = Splat(0);
-  Cluster arrivals = {};
+  Bands energy;
+  Bands early;  // The part whose detours are under `early_m`.
+  float early_m;
+  Cluster arrivals;
 };
 
 // Turns a pair's response into the parameters of a packet: divide, cluster, pick and conserve.
@@ -112,8 +115,10 @@ struct ExtractStage {
 
     PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
     Bands total = reflected;
+    ClarityLimit limit(sample, history.first_detour_m, sampled);
     ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
       total += path.energy;
+      limit.Consider(path);
       list.Add(path.id, path.distance_m / air->speed_m_per_s, path.direction, path.energy,
                path.kind);
     });
@@ -126,17 +131,17 @@ struct ExtractStage {
       return;
     }
 
-    const Remainder rest =
-        AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list);
+    Remainder rest = {sampled, heard.Before(limit.Metres(*air)), limit.Metres(*air)};
+    AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list, rest);
     path_counts[item] = list.count;
     if (MaxOf(rest.energy) > 1e-6f * MaxOf(reflected)) {
       results[item] = {true, rest.AsReverb(sample, *air, first_detour_m, heard, sampled, to_game)};
     }
   }
 
-  EARSHOT_HOST_DEVICE Remainder AddTaps(const Sample& sample, const Echogram& heard,
-                                        float reflected, Vec3 listener, History& history,
-                                        PathList& list) const {
+  EARSHOT_HOST_DEVICE void AddTaps(const Sample& sample, const Echogram& heard, float reflected,
+                                   Vec3 listener, History& history, PathList& list,
+                                   Remainder& rest) const {
     const Cluster* clusters = history.response.clusters;
     const ClusterShares shares(clusters, heard, sample.window);
     Shortlist picked;
@@ -149,10 +154,7 @@ struct ExtractStage {
     }
     const float prompt_scale = 1 + shares.burst * (shares.prompt / prompt_taps - 1);
 
-    Remainder rest = {.arrivals = shares.all};
-    for (int bin = 0; bin < Echogram::kBins; ++bin) {
-      rest.Add(heard.bins[bin], Echogram::MiddleOf(bin));
-    }
+    rest.arrivals = shares.all;
     const float per_m = 1 / air->speed_m_per_s;
     const auto keep = [&](const ExactPath& path) {
       history.kept[history.kept_count++] = {listener + path.direction * path.first_leg_m, path.id,
@@ -188,7 +190,6 @@ struct ExtractStage {
       rest.arrivals.Add({path.direction, 1}, MeanOf(path.energy));
       if (history.kept_count < kMaxTaps) keep(path);
     }
-    return rest;
   }
 
   PairBatch pairs;

@@ -17,15 +17,13 @@ struct MeasureStage {
     Echogram heard;
     Bands total = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
 
-    // The response starts with the first arrival that is within 20 dB of the rest (ISO 3382-1).
     Bands direct = Splat(0);
-    float start_m = sample.has_line_of_sight ? 0 : history.first_detour_m;
+    ClarityLimit limit(sample, history.first_detour_m, total);
     ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
       direct += path.energy;
-      if (path.energy[4] > 0.01f * total[4])
-        start_m = Min(start_m, path.distance_m - sample.straight_m);
+      limit.Consider(path);
     });
-    const float early_m = start_m + 0.08f * air->speed_m_per_s;
+    const float early_m = limit.Metres(*air);
     Bands early = heard.Before(early_m);
     for (int i = 0; i < sample.exact_count; ++i) {
       const ExactPath& path = sample.exact[i];
