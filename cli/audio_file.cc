@@ -34,11 +34,19 @@ fs::path Target(const fs::path& path) { return fs::weakly_canonical(fs::absolute
 
 // Returns the cause of a failure, or nothing.
 std::string WriteSamples(const fs::path& path, const Audio& audio) {
+  const bool is_surround = audio.channel_count == 6 || audio.channel_count == 8;
   SF_INFO info{.samplerate = audio.sample_rate_hz,
                .channels = audio.channel_count,
-               .format = SF_FORMAT_WAV | SF_FORMAT_FLOAT};
+               .format = (is_surround ? SF_FORMAT_WAVEX : SF_FORMAT_WAV) | SF_FORMAT_FLOAT};
   SoundFile file(sf_open(path.c_str(), SFM_WRITE, &info));
   if (!file) return sf_strerror(nullptr);
+  if (is_surround) {
+    int speakers[] = {SF_CHANNEL_MAP_LEFT,      SF_CHANNEL_MAP_RIGHT,     SF_CHANNEL_MAP_CENTER,
+                      SF_CHANNEL_MAP_LFE,       SF_CHANNEL_MAP_REAR_LEFT, SF_CHANNEL_MAP_REAR_RIGHT,
+                      SF_CHANNEL_MAP_SIDE_LEFT, SF_CHANNEL_MAP_SIDE_RIGHT};
+    sf_command(file.get(), SFC_SET_CHANNEL_MAP_INFO, speakers,
+               static_cast<int>(sizeof(int)) * audio.channel_count);
+  }
   // That chunk holds the time of day, so equal sounds would give different files.
   sf_command(file.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
   const auto count = static_cast<sf_count_t>(audio.samples.size());

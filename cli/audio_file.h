@@ -26,7 +26,8 @@ absl::StatusOr<Audio> ReadMono(const std::filesystem::path& path);
 // Says why WriteWav would fail, as far as can be told before the work is done.
 absl::Status CheckWritable(const std::filesystem::path& path);
 
-// Writes 32-bit float. A file that is already there is replaced whole, or not at all.
+// Writes 32-bit float, with six or eight channels marked as 5.1 or 7.1. A file that is already
+// there is replaced whole, or not at all.
 absl::Status WriteWav(const std::filesystem::path& path, const Audio& audio);
 
 }  // namespace earshot

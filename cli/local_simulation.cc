@@ -10,6 +10,7 @@
 #include "cli/simulation.h"
 #include "engine/mesh.h"
 #include "engine/world.h"
+#include "packet/compact/sender.h"
 #include "proto/packet_codec.h"
 
 namespace earshot {
@@ -37,9 +38,12 @@ class LocalSimulation final : public Simulation {
     arena_.execute([&] {
       OrThrow(world_->Update());
       // Nothing reads these bytes. Making them gives an update the cost that it has on a server.
-      encoded_.resize(packets().size());
-      tbb::parallel_for(std::size_t{0}, encoded_.size(),
-                        [&](std::size_t i) { EncodePacket(packets()[i], &encoded_[i]); });
+      while (senders_.size() < packets().size()) senders_.emplace_back(0);
+      tbb::parallel_for(std::size_t{0}, packets().size(), [&](std::size_t i) {
+        const Packet& packet = packets()[i];
+        const double now_s = static_cast<double>(packet.update) / kUpdatesPerSecond;
+        EncodeDatagrams({packet.listener, senders_[i].Send(packet, now_s)});
+      });
     });
     if (const std::string& fault = world_->stats().device_fault; !fault.empty()) {
       Warn("the GPU failed, so tracing goes on with Embree: " + fault);
@@ -56,7 +60,7 @@ class LocalSimulation final : public Simulation {
   tbb::global_control thread_limit_;  // Also binds the arenas that Embree makes for itself.
   tbb::task_arena arena_;
   std::unique_ptr<World> world_;
-  std::vector<std::string> encoded_;
+  std::vector<Sender> senders_;
 };
 
 }  // namespace

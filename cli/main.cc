@@ -150,10 +150,22 @@ void AddRenderCommand(CLI::App& app) {
   AddTracingFlags(command, options->job);
   AddFile(command, "--input", options->input_path, "The sound that every source plays")->required();
   AddFile(command, "--output", options->output_path, "The WAV file to write")->required();
-  AddChoice(command, "--layout", options->layout, "Headphones, loudspeakers or plain pressure",
+  AddChoice(command, "--layout", options->renderer.layout,
+            "Headphones, loudspeakers, AmbiX or plain pressure",
             {{"binaural", OutputLayout::kBinaural},
              {"stereo", OutputLayout::kStereo},
+             {"5.1", OutputLayout::kSurround51},
+             {"7.1", OutputLayout::kSurround71},
+             {"ambisonics", OutputLayout::kAmbisonics},
              {"mono", OutputLayout::kMono}});
+  command.add_option("--order", options->renderer.ambisonic_order, "Of --layout ambisonics")
+      ->check(CLI::Range(1, 3))
+      ->capture_default_str();
+  AddFile(command, "--sofa", options->renderer.sofa_path, "The HRTF, in place of the built-in one");
+  command
+      .add_option("--bit-rate", options->bits_per_second, "The listener's budget, in bits a second")
+      ->check(CLI::Range(kMinBitsPerSecond, kMaxBitsPerSecond))
+      ->capture_default_str();
   command.callback([options] { Render(*options); });
 }
 

@@ -35,16 +35,14 @@ std::size_t OutputFrames(const Renderer& renderer, std::span<const Packet> packe
 
 }  // namespace
 
-Audio Play(std::span<const Packet> packets, std::span<const VoiceInput> voices, int sample_rate_hz,
-           OutputLayout layout, const Space& space) {
+Audio Play(std::span<const Packet> packets, std::span<const VoiceInput> voices,
+           RendererOptions options) {
   Progress progress("Rendering");
-  const auto renderer =
-      OrThrow(Renderer::Create({.sample_rate_hz = sample_rate_hz,
-                                .layout = layout,
-                                .voice_count = static_cast<int>(voices.size()),
-                                .max_delay_s = DelayLineSeconds(packets),
-                                .space = space,
-                                .ceiling = std::numeric_limits<float>::infinity()}));
+  options.voice_count = static_cast<int>(voices.size());
+  options.max_delay_s = DelayLineSeconds(packets);
+  options.ceiling = std::numeric_limits<float>::infinity();
+  const int sample_rate_hz = options.sample_rate_hz;
+  const auto renderer = OrThrow(Renderer::Create(options));
   const std::size_t channels = renderer->channel_count();
   const std::size_t frames = OutputFrames(*renderer, packets, voices);
   Audio audio{sample_rate_hz, renderer->channel_count(), std::vector<float>(frames * channels)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "cli/job.h"
@@ -11,7 +12,8 @@ struct RenderOptions {
   JobOptions job;
   std::string input_path;
   std::string output_path;
-  OutputLayout layout = OutputLayout::kBinaural;
+  RendererOptions renderer;  // The layout, its order and the HRTF.
+  std::uint32_t bits_per_second = kDefaultBitsPerSecond;
 };
 
 // Plays the input from every source, and writes what the first listener hears. Throws

@@ -17,6 +17,7 @@
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "client/connection/connection.h"
+#include "packet/compact/receiver.h"
 #include "server/server.h"
 
 namespace earshot {
@@ -48,16 +49,22 @@ std::vector<Packet> PlayMatch(const std::string& address, const std::vector<Play
   std::vector<std::unique_ptr<ListenerStream>> streams;
   streams.reserve(players.size());
   for (ListenerId id = 0; id < players.size(); ++id) {
-    streams.push_back(OrThrow(Connection::Open(address))->Listen(world, id));
+    streams.push_back(
+        OrThrow(Connection::Open(address))->Listen(world, id, {PacketForm::kCompact}));
   }
+  std::vector<Receiver> receivers(players.size());
   std::vector<Packet> heard;
   for (int update = 0; update < kUpdateCount; ++update) {
     progress.Set(absl::StrFormat("Playing the match: %d%%", 100 * update / kUpdateCount));
     step(update);
-    for (const auto& stream : streams) {
-      Packet packet = OrThrow(stream->Next(kPatience));
-      if (packet.listener == 0) heard.push_back(std::move(packet));
+    const double now_s = static_cast<double>(update) / kUpdatesPerSecond;
+    for (std::size_t i = 0; i < players.size(); ++i) {
+      for (const std::string& bytes : OrThrow(streams[i]->NextDatagrams(kPatience)).datagrams) {
+        OrThrow(receivers[i].Receive(bytes, now_s));
+      }
+      receivers[i].Refresh(now_s);
     }
+    heard.push_back(receivers.front().packet());
   }
   return heard;
 }
@@ -70,7 +77,7 @@ Audio Mix(const std::vector<Player>& players, const std::vector<Prop>& props,
     voices.push_back({UpperBodyOf(i), players[i].upper_body});
   }
   for (const Prop& prop : props) voices.push_back({prop.source.id, prop.sound});
-  Audio audio = Play(packets, voices, kSampleRateHz, OutputLayout::kBinaural);
+  Audio audio = Play(packets, voices, {.sample_rate_hz = kSampleRateHz});
   const float gain = kPeak / audio.Peak();
   for (float& sample : audio.samples) sample *= gain;
   // The tail allows for the hall's long decay, but the match ends outdoors.

@@ -117,6 +117,21 @@ TEST_F(RenderTest, ASourceOnTheRightIsLouderOnTheRight) {
   }
 }
 
+TEST_F(RenderTest, SurroundAndAmbisonicFilesSayWhereTheSourceIs) {
+  Write("s.txt", "1 0 0\n");
+  Recording surround = Render("empty.obj --layout 7.1");
+  std::vector<int> speakers(8);
+  ASSERT_TRUE(surround.file.command(SFC_GET_CHANNEL_MAP_INFO, speakers.data(), 8 * sizeof(int)));
+  EXPECT_EQ(speakers[7], SF_CHANNEL_MAP_SIDE_RIGHT);
+  EXPECT_GT(surround.Energy(7), 0.5 * Recording("in.wav").Energy());
+  EXPECT_EQ(Render("empty.obj --layout 5.1").file.channels(), 6);
+
+  const Recording field = Render("empty.obj --layout ambisonics --order 1");
+  ASSERT_EQ(field.file.channels(), 4);
+  const auto channel = [&](int i) { return audio::Channel(field.samples, i, 4); };
+  EXPECT_NEAR(audio::Correlation(channel(0), channel(1)), -1, 0.01);  // AmbiX has +Y on the left.
+}
+
 TEST_F(RenderTest, TheListenerFacesItsSpacesForward) {
   Write("s.txt", "0 100 0\n");  // A metre to the right.
   const Recording output = Render("empty.obj --space unreal --layout stereo");
@@ -149,6 +164,7 @@ TEST_F(RenderTest, AFailureChangesNoFile) {
   for (const auto& [arguments, message] : std::vector<std::pair<std::string, std::string>>{
            {"absent.obj --input in.wav --output out.wav", "absent.obj"},
            {"room.obj --input s.txt --output out.wav", "s.txt: cannot be read as audio"},
+           {"room.obj --input in.wav --output out.wav --sofa s.txt", "s.txt"},
            {"room.obj --input in.wav --output link.wav", "link.wav: is also an input"},
            {"room.obj --input in.wav --output no/out.wav", "no/out.wav: cannot be written"},
        }) {
