@@ -9,7 +9,7 @@ target_link_libraries(earshot_bench_level PUBLIC earshot_import)
 
 add_executable(match_bench match_bench.cc)
 target_link_libraries(match_bench PRIVATE
-  earshot_bench_level earshot_connection earshot_proto absl::cleanup absl::str_format)
+  earshot_bench_level earshot_compact earshot_connection absl::cleanup absl::str_format)
 
 find_package(CLI11 CONFIG REQUIRED)
 add_executable(engine_bench engine_bench.cc)

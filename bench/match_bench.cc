@@ -1,9 +1,7 @@
 // Plays a whole match through a running `earshot serve`: one game-server stream that sends
 // everyone's pose, and a connection of its own for each listener. See docs/server.md.
 
-#include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <exception>
@@ -12,15 +10,17 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "bench/level.h"
+#include "bench/quantile.h"
 #include "cli/or_throw.h"
 #include "client/connection/connection.h"
-#include "proto/packet_codec.h"
+#include "packet/compact/receiver.h"
 
 namespace earshot {
 namespace {
@@ -30,6 +30,7 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr double kTrackStepSeconds = 0.1;
 constexpr auto kPosePeriod = std::chrono::microseconds(1'000'000 / 30);
+constexpr int kPollsPerPose = 4;
 constexpr std::chrono::minutes kTimeout(2);
 
 double SecondsSince(Clock::time_point start) { return Seconds(Clock::now() - start).count(); }
@@ -49,41 +50,33 @@ WorldEdits PosesAt(const Tracks& tracks, double time_s) {
   return edits;
 }
 
-struct Player {
-  std::unique_ptr<ListenerStream> stream;
-  Packet newest;
-  std::uint64_t first_update = 0;
-  std::uint64_t received = 0;
-};
+// What one player's machine gets.
+class Player {
+ public:
+  Player(const std::string& address, const std::string& world, ListenerId id)
+      : stream_(OrThrow(Connection::Open(address))->Listen(world, id, {PacketForm::kCompact})) {}
 
-// Describes the players' newest packets, and times encoding them as the server does.
-void ReportPackets(const std::vector<Player>& players, double updates_per_s) {
-  constexpr int kRounds = 50;
-  std::size_t bytes = 0;
-  double best_s = INFINITY;
-  for (int round = 0; round < kRounds; ++round) {
-    std::vector<std::string> encoded(players.size());
-    bytes = 0;
-    const Clock::time_point start = Clock::now();
-    for (std::size_t i = 0; i < players.size(); ++i) {
-      EncodePacket(players[i].newest, &encoded[i]);
-      bytes += encoded[i].size();
+  void Poll(std::chrono::milliseconds timeout, double now_s) {
+    const absl::StatusOr<Datagrams> received = stream_->NextDatagrams(timeout);
+    if (absl::IsDeadlineExceeded(received.status())) return;
+    for (const std::string& bytes : OrThrow(received).datagrams) {
+      OrThrow(receiver_.Receive(bytes, now_s));
+      bits += 8 * static_cast<double>(bytes.size());
     }
-    best_s = std::min(best_s, SecondsSince(start));
+    receiver_.Refresh(now_s);
+    if (now_s > 0) gaps_ms.push_back(1000 * (now_s - std::exchange(last_s_, now_s)));
   }
-  std::size_t pairs = 0;
-  std::size_t paths = 0;
-  for (const Player& player : players) {
-    pairs += player.newest.sources.size();
-    paths += player.newest.paths.size();
-  }
-  const double mean_bytes = static_cast<double>(bytes) / players.size();
-  absl::PrintF("last update     %d audible pairs, %d paths, %d bytes\n", pairs, paths, bytes);
-  absl::PrintF("each listener   %.0f bytes a packet, %.2f Mbit/s\n", mean_bytes,
-               mean_bytes * updates_per_s * 8e-6);
-  absl::PrintF("encoding        %.2f ms an update on one thread, best of %d\n", best_s * 1e3,
-               kRounds);
-}
+
+  [[nodiscard]] const Packet& packet() const { return receiver_.packet(); }
+
+  double bits = 0;
+  std::vector<double> gaps_ms;
+
+ private:
+  std::unique_ptr<ListenerStream> stream_;
+  Receiver receiver_;
+  double last_s_ = 0;
+};
 
 void Run(const std::string& address, const std::filesystem::path& level, double duration_s) {
   const auto [mesh, tracks] = OrThrow(ReadLevel(level));
@@ -102,41 +95,53 @@ void Run(const std::string& address, const std::filesystem::path& level, double 
   OrThrow(game->Send(setup));
   for (const absl::Status& refusal : OrThrow(game->Sync(kTimeout)).refusals) OrThrow(refusal);
 
-  std::vector<Player> players(tracks.listeners.size());
-  for (ListenerId id = 0; id < players.size(); ++id) {
-    players[id].stream = OrThrow(Connection::Open(address))->Listen(world, id);
-  }
-  for (Player& player : players) {
-    player.newest = OrThrow(player.stream->Next(kTimeout));
-    player.first_update = player.newest.update;
-  }
+  std::vector<Player> players;
+  players.reserve(tracks.listeners.size());
+  for (ListenerId id = 0; id < tracks.listeners.size(); ++id)
+    players.emplace_back(address, world, id);
+  for (Player& player : players) player.Poll(kTimeout, 0);
   const double start_up_s = SecondsSince(opened);
+  const std::uint64_t first_update = players[0].packet().update;
 
-  // As in a game, the frame loop sends poses and polls for packets.
+  // As in a game, the frame loop sends poses and polls for packets. Three shots are fired a second.
   const Clock::time_point start = Clock::now();
-  for (Clock::time_point frame = start; SecondsSince(start) < duration_s;) {
-    OrThrow(game->Send(PosesAt(tracks, SecondsSince(start))));
-    std::this_thread::sleep_until(frame += kPosePeriod);
-    for (Player& player : players) {
-      absl::StatusOr<Packet> packet = player.stream->Next({});
-      if (absl::IsDeadlineExceeded(packet.status())) continue;
-      player.newest = OrThrow(std::move(packet));
-      ++player.received;
+  std::vector<double> queries_ms;
+  {
+    const std::jthread gunner([&](const std::stop_token& stop) {
+      for (SourceId shot = 0; !stop.stop_requested(); ++shot) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(317));
+        const Clock::time_point asked = Clock::now();
+        if (connection->Query(world, {.source_ids = {shot % tracks.sources.size()}}).ok())
+          queries_ms.push_back(1000 * SecondsSince(asked));
+      }
+    });
+    for (int poll = 0; SecondsSince(start) < duration_s; ++poll) {
+      if (poll % kPollsPerPose == 0) OrThrow(game->Send(PosesAt(tracks, SecondsSince(start))));
+      std::this_thread::sleep_until(start + (poll + 1) * kPosePeriod / kPollsPerPose);
+      for (Player& player : players) player.Poll({}, SecondsSince(start));
     }
   }
-  const double elapsed_s = SecondsSince(start);
   for (const absl::Status& refusal : game->TakeRefusals()) OrThrow(refusal);
 
-  const double updates_per_s = (players[0].newest.update - players[0].first_update) / elapsed_s;
-  const auto [least, most] = std::ranges::minmax_element(players, {}, &Player::received);
-  for (Player& player : players) player.stream.reset();  // The server goes idle.
+  std::vector<double> rates, gaps_ms;
+  for (const Player& player : players) {
+    rates.push_back(player.bits / duration_s / 1000);
+    gaps_ms.insert(gaps_ms.end(), player.gaps_ms.begin(), player.gaps_ms.end());
+  }
   absl::PrintF("match           %d listeners x %d sources, %d triangles\n", players.size(),
                tracks.sources.size(), mesh.triangles.size());
   absl::PrintF("start-up        %.2f s from upload to everyone's first packet\n", start_up_s);
-  absl::PrintF("update rate     %.1f Hz over %.0f s\n", updates_per_s, elapsed_s);
-  absl::PrintF("packets taken   %.1f to %.1f a second by each listener, polling at 30 Hz\n",
-               least->received / elapsed_s, most->received / elapsed_s);
-  ReportPackets(players, updates_per_s);
+  absl::PrintF("update rate     %.1f Hz over %.0f s\n",
+               static_cast<double>(players[0].packet().update - first_update) / duration_s,
+               duration_s);
+  absl::PrintF(
+      "datagrams       %.1f times a second; gaps of %.0f ms at the 99th percentile\n",
+      static_cast<double>(gaps_ms.size()) / static_cast<double>(players.size()) / duration_s,
+      Quantile(gaps_ms, 0.99));
+  absl::PrintF("each listener   %.0f kbit/s median, %.0f at most\n", Quantile(rates, 0.5),
+               Quantile(rates, 1));
+  absl::PrintF("warm query      %.1f ms median, %.1f ms at most, of %d\n",
+               Quantile(queries_ms, 0.5), Quantile(queries_ms, 1), queries_ms.size());
 }
 
 }  // namespace

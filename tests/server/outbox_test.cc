@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "earshot/v1/service.pb.h"
+#include "proto/convert.h"
+#include "proto/packet_codec.h"
 #include "server/telemetry.h"
 
 namespace earshot {
@@ -23,6 +25,22 @@ TEST(OutboxTest, ANewerPacketTakesTheOlderOnesPlaceInLine) {
   EXPECT_EQ(*outbox.TakePacket(), "2b");
   EXPECT_EQ(*outbox.TakePacket(), "1b");
   EXPECT_EQ(outbox.TakePacket(), nullptr);
+}
+
+TEST(OutboxTest, UnreadDatagramsAreJoinedUpToABound) {
+  Outbox outbox;
+  const auto add = [&](const std::string& datagram) {
+    return outbox.Add({7, std::make_shared<const std::string>(EncodeDatagrams({7, {datagram}})),
+                       PacketForm::kCompact});
+  };
+  EXPECT_FALSE(add("a"));
+  EXPECT_FALSE(add("b"));
+  v1::DriveWorldResponse response;
+  ASSERT_TRUE(response.ParseFromString(*outbox.TakePacket()));
+  EXPECT_EQ(FromProto(response.datagrams()).datagrams, (std::vector<std::string>{"a", "b"}));
+
+  for (int i = 0; i < 1000; ++i) add(std::string(1000, 'x'));
+  EXPECT_LT(outbox.TakePacket()->size(), 20'000);
 }
 
 TEST(OutboxTest, AListenerThatLeftIsNotSent) {
