@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 namespace earshot::render {
 namespace {
@@ -20,7 +22,7 @@ constexpr float kShelfDamping = 0.9f;
 constexpr float kMaxSpread = 4;
 constexpr float kEnergyRange = 1e-8f;
 constexpr int kMaxRefinements = 8;
-constexpr float kStepTolerance = 0.01f;
+constexpr float kTolerance = 0.01f;
 
 double Warp(double frequency_hz, int sample_rate_hz) {
   return std::tan(pi * frequency_hz / sample_rate_hz);
@@ -107,20 +109,25 @@ Equalizer EqualizerDesigner::Design(const BandValues& energy) const {
     target[band] = std::max(energy[band] / strongest, kEnergyRange);
   }
 
-  // Each shelf takes up what is still missing from the step between its two bands.
+  // Each shelf takes up what is still missing from the step between its two bands. Steep steps
+  // close together can never all be met, and then the shelves would go on to fight each other.
   Shelves spreads;
   spreads.fill(1);
   BandValues missing = target;
-  for (int pass = 0; pass < kMaxRefinements; ++pass) {
-    float worst = 0;
+  float least_range = std::numeric_limits<float>::infinity();
+  for (int pass = 0; pass < kMaxRefinements && least_range > 1 + kTolerance; ++pass) {
+    Shelves tried = spreads;
     for (int i = 0; i + 1 < band_count_; ++i) {
       const float step = missing[i] / missing[i + 1];
-      worst = std::max(worst, std::abs(step - 1));
-      spreads[i] = std::clamp(spreads[i] * std::sqrt(std::sqrt(step)), 1 / kMaxSpread, kMaxSpread);
+      tried[i] = std::clamp(tried[i] * std::sqrt(std::sqrt(step)), 1 / kMaxSpread, kMaxSpread);
     }
-    const BandValues reached = EnergyAtCentres(spreads);
-    for (int band = 0; band < kBandCount; ++band) missing[band] = target[band] / reached[band];
-    if (worst < kStepTolerance) break;
+    BandValues left = EnergyAtCentres(tried);
+    for (int band = 0; band < kBandCount; ++band) left[band] = target[band] / left[band];
+    const auto [least, most] = std::ranges::minmax(std::span(left).first(band_count_));
+    if (pass > 0 && most > least * least_range) break;
+    least_range = most / least;
+    spreads = tried;
+    missing = left;
   }
 
   // Where a shape is too steep to meet, the strong bands matter most.

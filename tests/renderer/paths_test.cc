@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "client/renderer/directions.h"
@@ -134,6 +135,29 @@ TEST(PathsTest, ReflectionsKeepTheirBandGainsAndTheirTotal) {
   RecordProperty("worst_total_db", std::to_string(worst_total_db));
   EXPECT_LT(worst_db, 1.55);
   EXPECT_LT(worst_total_db, 0.5);
+}
+
+// Every way of placing the two steps of scenario 22.
+TEST(PathsTest, SteepStepsAreMetWhereverTheyFall) {
+  Rig rig;
+  double worst_db = 0;
+  for (unsigned steps = 0; steps < 1u << (kBandCount - 1); ++steps) {
+    if (std::popcount(steps) > 2) continue;
+    BandValues gains_db{};
+    for (int band = 1; band < kBandCount; ++band) {
+      gains_db[band] = gains_db[band - 1] - ((steps >> (band - 1) & 1) == 0 ? 0.0f : 15.0f);
+    }
+    rig.StartClean();
+    rig->SetPacket(PacketOf({{.kind = PathKind::kTransmitted, .energy = FromDecibels(gains_db)}}));
+    const Signal response = rig.Impulse(0.2);
+    for (int band = 0; band < kBandCount; ++band) {
+      const double error_db =
+          Decibels(audio::EnergyAt(response, kRate, kBandCentresHz[band])) - gains_db[band];
+      EXPECT_NEAR(error_db, 0, 2) << "steps " << steps << ", band " << band;
+      worst_db = std::max(worst_db, std::abs(error_db));
+    }
+  }
+  RecordProperty("worst_db", std::to_string(worst_db));
 }
 
 // Scenario 22.
