@@ -17,15 +17,21 @@ constexpr double kLongestLineSeconds = 0.095;
 constexpr double kDiffusionSeconds = 0.005;
 constexpr float kHadamardScale = 0.25f;
 
-// A short tail in a low band holds so few cycles that its measured decay depends on the luck of the
-// noise. This seed gives one that decays evenly; the reverb's tests hold any other to the same.
 constexpr unsigned kSeed = 3832;
+
+// A stretch of tail in a low band holds so few cycles that its energy depends on the luck of the
+// noise. These signs, a bit for each line, were searched for: in mono and stereo, the first 70 ms
+// and the decay to -35 dB are near to an exponential in every octave. The reverb's tests hold any
+// others to the same.
+constexpr unsigned kInputSigns = 0x78d8;
+constexpr unsigned kFeedbackSigns = 0x57ce;
+constexpr unsigned kTapSigns = 0x5dd9;
+constexpr unsigned kDiffusionSigns = 0xeadf;
+constexpr unsigned kOutputSigns = 0x378a;
 
 // The standard fixes the generator's output, but not that of its distributions or of std::shuffle.
 class Dice {
  public:
-  float Sign() { return generator_() % 2 == 0 ? 1.0f : -1.0f; }
-
   // One value from each of kLineCount equal parts of 0 to 1, in order.
   std::array<double, kLineCount> Spread() {
     std::array<double, kLineCount> values{};
@@ -65,14 +71,15 @@ NetworkShape::NetworkShape(int sample_rate_hz) : sample_rate_hz(sample_rate_hz) 
   const auto diffusions = dice.Shuffled();
   const double first_tap = std::ranges::min(taps);
   for (int i = 0; i < kLineCount; ++i) {
+    const auto sign = [i](unsigned signs) { return (signs >> i & 1) == 0 ? 1.0f : -1.0f; };
     lines[i] = {.length = frames(std::lerp(kShortestLineSeconds, kLongestLineSeconds, lengths[i])),
                 .tap = frames(TapSeconds(taps[i] - first_tap)),
                 .diffusion = frames(kDiffusionSeconds * diffusions[i]),
-                .input_sign = dice.Sign(),
-                .feedback_sign = dice.Sign(),
-                .tap_sign = dice.Sign(),
-                .diffusion_sign = dice.Sign(),
-                .output_sign = dice.Sign()};
+                .input_sign = sign(kInputSigns),
+                .feedback_sign = sign(kFeedbackSigns),
+                .tap_sign = sign(kTapSigns),
+                .diffusion_sign = sign(kDiffusionSigns),
+                .output_sign = sign(kOutputSigns)};
   }
 }
 

@@ -20,7 +20,7 @@ using Spectrum = std::vector<std::complex<float>>;
 // At least this much of each response is measured. The rest follows from its decay time.
 constexpr float kMeasuredSeconds = 0.6f;
 // The slower of two mixed decays outlasts the other, so it gets less than its linear share.
-constexpr float kSlowShareExponent = 1.6f;
+constexpr float kSlowShareExponent = 1.7f;
 constexpr int kRefinements = 6;
 // A band that its neighbour drowns out is turned down no further than this.
 constexpr float kLeastAmplitude = 0.4f;
