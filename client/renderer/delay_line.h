@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "client/renderer/block.h"
@@ -31,13 +32,15 @@ class DelayLine {
 
   // Both give the quantum that was written last, delayed by 0 to `max_delay_frames`.
   const float* Read(int delay_frames) { return ring_.Read(kStartBack + delay_frames); }
-  TapCursor Aim(double from_delay_frames, double to_delay_frames) {
+  // `speed_up` is how much more the delay changes than it did in the quantum before.
+  TapCursor Aim(double from_delay_frames, double to_delay_frames, float speed_up) {
     const double back = kStartBack + from_delay_frames;
     const int whole = static_cast<int>(back) + kMargin;
     return {.samples = ring_.Read(whole),
             .stride = ring_.stride(),
             .start = static_cast<float>(2 * (whole - back)),
-            .drift = static_cast<float>((from_delay_frames - to_delay_frames) * 2 / kQuantum)};
+            .drift = static_cast<float>((from_delay_frames - to_delay_frames) * 2 / kQuantum),
+            .bend = std::clamp(speed_up, -1.0f, 1.0f)};
   }
 
  private:

@@ -78,7 +78,11 @@ HWY_INLINE void ReadInRuns(const TapCursors& cursors, LaneBlock& output) {
     HWY_UNROLL(1)
     for (int lane = 0; lane < kLanes; ++lane) {
       const float drift = cursors.drift[lane];
-      const float start = cursors.start[lane] + drift * static_cast<float>(run * Run);
+      float start = cursors.start[lane] + drift * static_cast<float>(run * Run);
+      if constexpr (!IsLight && Run == kLanes) {
+        const float share = (static_cast<float>(run) + 0.5f) / kRuns;
+        start += cursors.bend[lane] * share * (1 - share);
+      }
       const float middle = start + drift * ((Run - 1) / 2.0f) + (IsLight ? 0.5f : 0);
       const int whole = static_cast<int>(middle + kQuantum) - kQuantum;  // Rounds down.
       const auto place = [&](int step) {
@@ -133,6 +137,7 @@ HWY_INLINE void ReadLanes(const TapCursors& cursors, LaneBlock& output) {
   constexpr int kLongRun = 32;
   int fast = 0;
   for (const float drift : cursors.drift) fast += std::abs(drift) * kLongRun > 1.2f ? 1 : 0;
+  for (const float bend : cursors.bend) fast += !IsLight && std::abs(bend) > 0.1f ? 1 : 0;
   if (fast == 0) {
     ReadInRuns<kLongRun, IsLight>(cursors, output);
   } else {

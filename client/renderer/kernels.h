@@ -20,7 +20,9 @@ inline constexpr int kUpsamplerTaps = 48;
 void Upsample(const float* input, const float* taps, float* samples, float* midpoints);
 
 // Where a tap reads. Samples and midpoints alternate, and frame t lies start + (2 + drift) t of
-// those steps after the first sample. The drift is at most a half.
+// those steps after the first sample. The drift is at most a half. A full tap lies a further
+// bend u (1 - u) on, at the share u of the quantum, so that its pitch does not move in steps. The
+// bend is at most 1.
 struct TapCursor {
   static constexpr std::array<float, kQuantum + 8> kSilence{};
 
@@ -28,6 +30,7 @@ struct TapCursor {
   int stride = 0;  // From the samples to the midpoints.
   float start = 2;
   float drift = 0;
+  float bend = 0;
 };
 struct TapCursors {
   TapCursors() {
@@ -39,12 +42,14 @@ struct TapCursors {
     stride[lane] = cursor.stride;
     start[lane] = cursor.start;
     drift[lane] = cursor.drift;
+    bend[lane] = cursor.bend;
   }
 
   std::array<const float*, kLanes> samples;
   Aligned<int, kLanes> stride;
   Lanes start;
   Lanes drift;
+  Lanes bend;
 };
 void ReadTaps(const TapCursors& cursors, LaneBlock& output);
 // With a parabola through three values in place of a cubic through four.

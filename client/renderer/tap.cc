@@ -48,8 +48,12 @@ void Tap::Follow(const PathPlan& path, bool at_once, const Clock& clock) {
                    : clock.Quanta(std::clamp(pace_.glide_s(), shortest_s, kLongestGlideSeconds));
   };
   if (has_moved) {
+    // A packet gives a path as it is now, but what arrives set out one delay ago. Lagging by that
+    // gives the Doppler shift of a moving source.
+    const float travel_s =
+        role_ == kSteered ? 0 : static_cast<float>(path.delay_frames) / clock.sample_rate_hz();
     course_.Aim({path.delay_frames},
-                clock.Quanta(pace_.DelayGlideSeconds(DelayChangeSeconds(path, clock))));
+                clock.Quanta(pace_.DelayGlideSeconds(DelayChangeSeconds(path, clock)) + travel_s));
   }
   if (has_turned) direction_.Aim(path.direction, quanta(kShortestTurnSeconds));
   if (path.tone != tone_ || path.equalizer.gain != gain_target_) {

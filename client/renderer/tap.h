@@ -73,6 +73,7 @@ class Tap {
   double course_frames_;
   double last_delay_frames_ = 0;
   double delay_frames_ = 0;
+  float last_change_frames_ = 0;
   Glide<float, 3> direction_;
 
   Revision tone_;
@@ -116,8 +117,10 @@ inline void Tap::Steer(const Mix& mix, const Clock& clock, DelayLine& line) {
     fade_ = std::clamp(fade_ + (is_live_ ? clock.fade_step() : -clock.fade_step()), 0.0f, 1.0f);
     gain *= fade_ * fade_ * (3 - 2 * fade_);
   }
-  bank_->Steer(handle_, line.Aim(last_delay_frames_, delay_frames_), direction_.Next(), gain,
-               centred_);
+  const auto change = static_cast<float>(delay_frames_ - last_delay_frames_);
+  const float speed_up = change - std::exchange(last_change_frames_, change);
+  bank_->Steer(handle_, line.Aim(last_delay_frames_, delay_frames_, speed_up), direction_.Next(),
+               gain, centred_);
 }
 
 }  // namespace earshot::render
