@@ -196,8 +196,8 @@ TEST(PassingToneTest, HasNoZipperNoiseOverABadNetwork) {
         heard.insert(heard.end(), part.begin(), part.end());
       }
       EXPECT_LT(OutsideDb(Between(heard, 0.5, 3.9), 800, 1250), -60);
-      EXPECT_NEAR(PitchHz(Between(heard, 0.7, 1.6)), doppler ? 1096 : 1000, doppler ? 10 : 0.5);
-      EXPECT_NEAR(PitchHz(Between(heard, 2.8, 3.8)), doppler ? 920 : 1000, doppler ? 10 : 0.5);
+      EXPECT_NEAR(PitchHz(Between(heard, 0.7, 1.6)), doppler ? 1096 : 1000, doppler ? 5 : 0.5);
+      EXPECT_NEAR(PitchHz(Between(heard, 2.8, 3.8)), doppler ? 920 : 1000, doppler ? 5 : 0.5);
     }
   }
 }
