@@ -74,13 +74,15 @@ earshot_build_group(player common.h PIC FOLDERS packet client/c client/renderer
 earshot_build_group(server rpc.h FOLDERS server OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
 earshot_build_group(rpc rpc.h PIC FOLDERS proto client/connection
   OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)
+set(tools cli)
+if(TARGET engine_bench)
+  list(APPEND tools bench)
+endif()
+earshot_build_group(tools common.h FOLDERS ${tools} OPTIONS ${plumbing})
 if(EARSHOT_TESTS)
-  earshot_build_group(tools common.h FOLDERS cli bench OPTIONS ${plumbing})
   find_package(GTest CONFIG REQUIRED)
   earshot_build_group(test test.h FOLDERS tests
     OPTIONS ${light} ${plumbing} LIBRARIES GTest::gmock)
-else()
-  earshot_build_group(tools common.h FOLDERS cli OPTIONS ${plumbing})
 endif()
 
 # These only parse the command line and register calls.
