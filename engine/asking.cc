@@ -25,6 +25,10 @@ absl::Status Gather(const char* kind, const std::vector<MadeUp>& made_up,
     const absl::StatusOr<Pose> pose = pose_of(entry);
     if (!pose.ok()) return pose.status();
     poses.push_back(*pose);
+    if (const Pose* own = roster.Find(entry.id);
+        own != nullptr && own->generation == pose->generation && own->generation != 0) {
+      poses.back().life = own->life;
+    }
   }
   for (const std::uint64_t id : ids) {
     const Pose* pose = roster.Find(id);
@@ -44,11 +48,19 @@ struct Split {
 
 // The update left out what was then inaudible, so `louder`, which is 1 for a source's level and -1
 // for a listener's floor, says which change of it needs tracing again.
-Split SplitByWarmth(std::span<const Pose> poses, std::span<const Pose> traced, float louder) {
+Split SplitByWarmth(const Pipeline* pipeline, std::span<const Pose> poses,
+                    std::span<const Pose> traced, float louder) {
+  const auto has_stepped = [&](const Pose& from, const Pose& to) {
+    const HostScene scene = pipeline->host();
+    const Vec3 start = scene.layout->ToEngine(from.position_m),
+               end = scene.layout->ToEngine(to.position_m);
+    return Length(end - start) <= kMaxStepMetres &&
+           Sees(scene.tracer.Ignoring(to.traits.owner), start, end);
+  };
   Split split;
   for (const Pose& pose : poses) {
     const Pose* old = FindPose(traced, pose.id);
-    const bool is_warm = old != nullptr && old->life == pose.life && old->jumps == pose.jumps &&
+    const bool is_warm = old != nullptr && old->life == pose.life && has_stepped(*old, pose) &&
                          louder * (pose.level_db - old->level_db) <= 0 &&
                          pose.traits.range_m == old->traits.range_m &&
                          pose.traits.beam.rows == old->traits.beam.rows;
@@ -101,8 +113,8 @@ std::vector<Packet> World::State::Answer(std::span<const Pose> ears, std::span<c
   std::vector<Packet> packets;
   packets.reserve(ears.size());
   for (const Pose& ear : ears) packets.push_back(EmptyPacket(ear));
-  const Split heard_by = SplitByWarmth(ears, last.listeners, -1);
-  const Split made_by = SplitByWarmth(emitters, last.sources, 1);
+  const Split heard_by = SplitByWarmth(pipeline.get(), ears, last.listeners, -1);
+  const Split made_by = SplitByWarmth(pipeline.get(), emitters, last.sources, 1);
   if (!heard_by.warm.empty() && !made_by.warm.empty()) {
     std::vector<Packet> warm;
     earshot::PassDirect(pipeline->host(), Setting(), last, heard_by.warm, made_by.warm, warm);

@@ -28,6 +28,7 @@ struct Mover {
   const Pose* pose = nullptr;  // Null if it is left out.
   Endpoint endpoint{};
   bool has_moved = false;
+  bool is_elsewhere = false;  // What was traced is of another place.
 };
 
 // One for each of `then`.
@@ -44,10 +45,10 @@ std::vector<Mover> Follow(const HostScene& scene, std::span<const Pose> then,
     };
     Endpoint endpoint = pose->traits;
     endpoint.position = settle(*pose);
-    if (pose->jumps != old.jumps && !Sees(own, settle(old), endpoint.position)) return;
     movers[i] = {pose, endpoint,
                  pose->position_m != old.position_m ||
-                     Length(endpoint.beam.forward - old.traits.beam.forward) > 0};
+                     Length(endpoint.beam.forward - old.traits.beam.forward) > 0,
+                 pose->jumps != old.jumps && !Sees(own, settle(old), endpoint.position)};
   });
   return movers;
 }
@@ -62,9 +63,9 @@ bool IsFirstArrival(std::uint32_t path_id) {
   return path_id == 0 || (path_id >= kDiffractedIds && path_id % 4 == 0);
 }
 
-Bands TotalOf(const Packet& packet, const HeardSource& source) {
+Bands TotalOf(const HeardSource& source, std::span<const Path> paths) {
   Bands total = ToBands(source.late.energy);
-  for (const Path& path : packet.PathsOf(source)) total += ToBands(path.energy);
+  for (const Path& path : paths) total += ToBands(path.energy);
   return total;
 }
 
@@ -76,13 +77,15 @@ class Retracer {
         frame_(frame),
         pair_{nullptr, nullptr, 0, 1, &history_, &sample_, haze, crowd} {}
 
-  // Returns `old`, or paths that last until the next call.
+  // Returns `old`, or paths that last until the next call. A `total` of zero means that the pair
+  // has no past, and gets only a straight path.
   std::span<const Path> Retrace(const Endpoint& listener, const Endpoint& source,
                                 std::span<const Path> old, const Bands& total) {
     const auto straight = std::ranges::find(old, 0u, &Path::id);
     const bool was_lit = straight != old.end() && straight->kind == PathKind::kDirect;
     const bool matters =
-        straight != old.end() && MaxOf(ToBands(straight->energy) - total * kLeastShare) > 0;
+        MaxOf(total) == 0 ||
+        (straight != old.end() && MaxOf(ToBands(straight->energy) - total * kLeastShare) > 0);
     pair_.listeners = &listener;
     pair_.sources = &source;
     history_.plan = Plan::kStart;
@@ -166,7 +169,7 @@ void PassDirect(const HostScene& scene, const Frame& frame, const Outcome& outco
       const Mover& emitter =
           emitters[FindPose(outcome.sources, source.id) - outcome.sources.data()];
       if (emitter.pose == nullptr) continue;
-      const Bands total = TotalOf(traced, source);
+      const Bands total = TotalOf(source, traced.PathsOf(source));
       const float loudness = MaxOf(total) * emitter.endpoint.loudness;
       if (loudness < 0.999f * ear.endpoint.loudness) continue;  // Either level may have changed.
       candidates.push_back({&source, &emitter, total, loudness});
@@ -185,6 +188,14 @@ void PassDirect(const HostScene& scene, const Frame& frame, const Outcome& outco
     for (const auto& [old, emitter, total, loudness] : candidates) {
       HeardSource source = *old;
       source.level_db = emitter->pose->level_db;
+      if (ear.is_elsewhere || emitter->is_elsewhere) {
+        source.has_late = false;
+        source.late = {};
+        const auto straight = retracer.Retrace(ear.endpoint, emitter->endpoint, {}, Splat(0));
+        if (MaxOf(TotalOf(source, straight)) * emitter->endpoint.loudness >= ear.endpoint.loudness)
+          Append(source, straight, packet);
+        continue;
+      }
       const std::span<const Path> paths = traced.PathsOf(*old);
       const bool is_due =
           loudness >= least && (ear.has_moved || emitter->has_moved || crowd_has_moved);

@@ -20,8 +20,8 @@ struct Outcome {
 // gone behind an edge, or come out from one, is exchanged for the path round that edge.
 //
 // `packets` gets one for each of `listeners` that was in the update, with those of `sources` that
-// were. Whoever has since begun a new life, or has jumped out of sight, is left out, as what was
-// traced is then of another place. Both lists are in order of id. `frame` has the newest capsules.
+// were. Whoever has since begun a new life is left out, and whoever has jumped out of sight keeps
+// only straight paths. Both lists are in order of id. `frame` has the newest capsules.
 void PassDirect(const HostScene& scene, const Frame& frame, const Outcome& outcome,
                 std::span<const Pose> listeners, std::span<const Pose> sources,
                 std::vector<Packet>& packets);

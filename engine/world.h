@@ -79,8 +79,8 @@ class World {
   absl::Status Update(const Pause& pause = {});
 
   // The last update's packets, with the straight paths of the newest poses and capsules, for a
-  // small part of an update's cost. A listener or a source that has since come, changed its
-  // generation or jumped out of sight is left out until the next update. Valid until the next call.
+  // small part of an update's cost. A listener or a source that has since come, or changed its
+  // generation, is left out until the next update. Valid until the next call.
   std::span<const Packet> PassDirect();
 
   // A packet for each of the query's listeners, in order of id. A pair of the world's own comes

@@ -93,6 +93,9 @@ struct HeardSource {
   float level_db = 80;  // The source's SPL at 1 m. The compact form leaves it out.
   // kHeard from the engine. A Receiver also lists kShed and kStale ones, with what it has of them.
   SourceState state = SourceState::kHeard;
+  // A one-shot that is over two seconds old. A sound that is playing keeps it, but no new one
+  // should.
+  bool is_spent = false;
 };
 
 // Complete in itself: a source that began by `tick` and is not listed is inaudible.

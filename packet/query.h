@@ -11,7 +11,9 @@ namespace earshot {
 
 // Asks how each of some sources sounds to each of some listeners, and changes nothing.
 struct Query {
-  std::vector<Source> sources;       // Made up for the query. Their ids need not be the world's.
+  // Made up for the query. One with the id and the generation, not 0, of a source in the world is
+  // that source as it is now.
+  std::vector<Source> sources;
   std::vector<SourceId> source_ids;  // The world's own, muted or not.
   // The same for listeners. With both empty, all the world's listen.
   std::vector<Listener> listeners;

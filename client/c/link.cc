@@ -54,12 +54,11 @@ earshot_result earshot_link_deliver(earshot_link* link, earshot_player* player) 
   return Guard([&] {
     if (player == nullptr) Refuse("player is NULL");
     const Datagrams taken = Need(link, "link").stream->NextDatagrams({}).value_or(Datagrams());
-    earshot_result result = EARSHOT_OK;
-    for (const std::string& bytes : taken.datagrams) {
-      const earshot_result received = earshot_player_receive(player, bytes.data(), bytes.size());
-      if (received != EARSHOT_OK) result = received;
-    }
-    return result == EARSHOT_OK ? earshot_player_update(player) : result;
+    std::vector<earshot_bytes> datagrams;
+    datagrams.reserve(taken.datagrams.size());
+    for (const std::string& bytes : taken.datagrams)
+      datagrams.push_back({bytes.data(), bytes.size()});
+    return earshot_player_receive_many(player, datagrams.data(), datagrams.size());
   });
 }
 

@@ -127,11 +127,20 @@ earshot_result earshot_player_create(const earshot_player_config* config,
 void earshot_player_destroy(earshot_player* player) { delete player; }
 
 earshot_result earshot_player_receive(earshot_player* player, const void* bytes, size_t size) {
+  const earshot_bytes datagram = {bytes, size};
+  return earshot_player_receive_many(player, &datagram, 1);
+}
+
+earshot_result earshot_player_receive_many(earshot_player* player, const earshot_bytes* datagrams,
+                                           size_t count) {
   return Guard([&] {
     const std::lock_guard lock(Need(player, "player").mutex);
-    const auto data = Array(static_cast<const char*>(bytes), size, "bytes", SIZE_MAX);
     const double now_s = player->clock(player->clock_data);
-    absl::Status status = player->receiver.Receive({data.data(), data.size()}, now_s);
+    absl::Status status;
+    for (const auto& [bytes, size] : Array(datagrams, count, "datagrams", SIZE_MAX)) {
+      const auto data = Array(static_cast<const char*>(bytes), size, "bytes", SIZE_MAX);
+      status.Update(player->receiver.Receive({data.data(), data.size()}, now_s));
+    }
     Refresh(*player, now_s);
     return status;
   });

@@ -35,6 +35,18 @@ class EntryTable {
     return entry != entries_.end() && (entry->second.flying > 0 || !entry->second.standing.empty());
   }
 
+  // As last set, unless that is known to have been refused. Null if there is none.
+  [[nodiscard]] const Value* Newest(const Key& key) const {
+    if (const auto unsent = unsent_.find(key); unsent != unsent_.end()) return &unsent->second;
+    const auto entry = entries_.find(key);
+    if (entry == entries_.end()) return nullptr;
+    for (auto flight = flights_.rbegin(); entry->second.flying > 0 && flight != flights_.rend();
+         ++flight) {
+      if (flight->key == key && flight->life == entry->second.life) return &flight->value;
+    }
+    return entry->second.standing.empty() ? nullptr : &entry->second.standing.back();
+  }
+
   [[nodiscard]] bool has_removals() const { return !removed_.empty(); }
   [[nodiscard]] const std::map<Key, Value>& unsent() const { return unsent_; }
   [[nodiscard]] std::size_t flying() const { return flights_.size(); }

@@ -39,6 +39,7 @@ struct HostedWorld::State {
       : link(options.link),
         drive(options.drive),
         claim(options.world),
+        world(options.world.space.metres_per_unit),
         keeper([this](const std::stop_token& stop) { Keep(stop); }) {}
 
   void Keep(const std::stop_token& stop) {
@@ -288,12 +289,16 @@ StartedQuery HostedWorld::StartQuery(Query query, milliseconds timeout) {
     state.world.Commit({});
     state.news.notify_one();
   }
-  for (const SourceId id : query.source_ids) {
-    started.generations[id] = state.world.Generation(id).value_or(kNoDataGeneration);
-  }
   for (Source& source : query.sources) {
     started.generations[source.id] = source.generation = state.world.tick();
   }
+  // Commits and queries may overtake each other, so the query says how its sources are now.
+  std::erase_if(query.source_ids, [&](SourceId id) {
+    const Source* source = state.world.FindSource(id);
+    started.generations[id] = source == nullptr ? kNoDataGeneration : source->generation;
+    if (source != nullptr) query.sources.push_back(*source);
+    return source != nullptr;
+  });
   const Tick after = state.world.reshaped_tick();
   absl::Status status;
   if (state.status.state != LinkState::kLive) {

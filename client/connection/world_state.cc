@@ -1,6 +1,7 @@
 #include "client/connection/world_state.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <string_view>
 
@@ -203,10 +204,20 @@ std::vector<absl::Status> WorldState::Commit(WorldEdits edits) {
     }
   }
   for (const ListenerPose& pose : edits.listeners) {
-    reshapes |= listeners_.Set(pose.listener.id, pose);
+    const ListenerPose* old = listeners_.Newest(pose.listener.id);
+    reshapes |= old == nullptr || HearsOtherwise(old->listener, pose.listener);
+    listeners_.Set(pose.listener.id, pose);
   }
   if (reshapes) reshaped_tick_ = tick_;
   return refusals;
+}
+
+bool WorldState::HearsOtherwise(const Listener& before, const Listener& after) const {
+  constexpr double kStepMetres = 1;
+  const Position &from = before.position_m, &to = after.position_m;
+  return before.noise_floor_db != after.noise_floor_db ||
+         std::hypot(to[0] - from[0], to[1] - from[1], to[2] - from[2]) * metres_per_unit_ >
+             kStepMetres;
 }
 
 std::optional<Tick> WorldState::Generation(SourceId id) const {

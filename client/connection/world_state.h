@@ -27,6 +27,8 @@ struct HostedMesh {
 // server up to date come out. No network. Not thread-safe.
 class WorldState {
  public:
+  explicit WorldState(double metres_per_unit = 1) : metres_per_unit_(metres_per_unit) {}
+
   // Requests are numbered as a DriveWorld stream counts them. This one opens the stream.
   static constexpr std::uint64_t kOpeningRequest = 1;
 
@@ -55,8 +57,10 @@ class WorldState {
   // The connection has ended, and the next will have an empty world.
   void Lose();
 
+  [[nodiscard]] const Source* FindSource(SourceId id) const { return sources_.Newest(id); }
   [[nodiscard]] Tick tick() const { return tick_; }
-  // Of the last commit that added something or took a wall away, as against moving things.
+  // Of the last commit that added something, took a wall away, or changed a listener by more than a
+  // step.
   [[nodiscard]] Tick reshaped_tick() const { return reshaped_tick_; }
   // What the server has applied: apart from what waits for a mesh, and in full. None before the
   // replay.
@@ -79,6 +83,7 @@ class WorldState {
 
   class Packer;
 
+  [[nodiscard]] bool HearsOtherwise(const Listener& before, const Listener& after) const;
   [[nodiscard]] bool WaitsForMesh() const;
   void ForEachTable(const auto& visit);
 
@@ -93,6 +98,7 @@ class WorldState {
   EntryTable<SourceId, Source> sources_;
   EntryTable<ListenerId, ListenerPose> listeners_;
   std::map<SourceId, Tick> generations_;
+  double metres_per_unit_;
   Tick tick_ = 0;
   Tick reshaped_tick_ = 0;
 

@@ -212,6 +212,7 @@ void Planner::Prepare(const Packet& packet, const Plan& last, Plan& plan) {
     planned.id = source.id;
     planned.generation = source.generation;
     planned.state = source.state;
+    planned.is_spent = source.is_spent;
     PlanLate(source.has_late ? source.late : LateReverb{}, before.late, planned.late);
     UsablePaths(packet, source, usable_);
     PlanPaths(before, planned);

@@ -36,6 +36,7 @@ struct SourcePlan {
   SourceId id = 0;
   Tick generation = 0;
   SourceState state = SourceState::kHeard;
+  bool is_spent = false;
   Revision revision = 0;       // Of all its data.
   Revision rest_revision = 0;  // Of its paths other than the straight one.
   std::optional<PathPlan> straight;

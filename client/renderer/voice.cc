@@ -96,9 +96,20 @@ bool Voice::IsOfAnotherPlace(const SourcePlan& source) const {
                               : source.late->reverb.onset_s * stage_->plan->header.speed_m_per_s);
 }
 
+// The sound has ended and the game has removed its source, but some of it has yet to arrive.
+bool Voice::IsPlayingOut() const {
+  return silent_frames_ > 0 && static_cast<double>(silent_frames_) <= longest_frames_ &&
+         followed_.is_set && data_ != nullptr &&
+         stage_->plan->Find(source_, generation_) == nullptr;
+}
+
 void Voice::ChooseData() {
   SourceState state = stage_->plan->StateOf(source_, generation_);
   data_ = stage_->plan->Find(source_, generation_);
+  if (data_ != nullptr && data_->is_spent && !followed_.has_had_data) {
+    data_ = nullptr;
+    state = stage_->plan->header.StateOf(source_, generation_);
+  }
   if (data_ != nullptr && (state == SourceState::kInaudible ||
                            (!data_->straight && data_->rest.empty() && !data_->late))) {
     data_ = nullptr;
@@ -108,11 +119,14 @@ void Voice::ChooseData() {
   if (data_ != nullptr && track_.is_known() && data_->revision != followed_.placed) {
     if (IsOfAnotherPlace(*data_)) {
       data_ = nullptr;
-      state = SourceState::kPending;
+      // The listener has leapt. An estimate would bring what was muffled through the walls.
+      state = followed_.has_had_data && !stage_->plan->header.is_stale ? SourceState::kInaudible
+                                                                       : SourceState::kPending;
     } else {
       followed_.placed = data_->revision;
     }
   }
+  followed_.has_had_data = followed_.has_had_data || data_ != nullptr;
   if (state != SourceState::kStale || data_ != nullptr) {
     was_inaudible_ = state == SourceState::kInaudible;
   }
@@ -269,8 +283,11 @@ void Voice::Process(bool plan_is_new, const Upcoming& upcoming) {
 
   const bool has_moved = track_.Advance(stage_->clock.now_s(), stage_->plan->header.speed_m_per_s);
   const bool has_switched = std::exchange(switches_changed_, false);
-  if ((plan_is_new || has_moved || has_switched || taps_.is_short() || !followed_.is_set) &&
-      (stage_->has_packet || track_.is_known() || followed_.is_set)) {
+  const bool has_news = std::exchange(has_missed_plan_, false) || plan_is_new || has_moved ||
+                        has_switched || taps_.is_short() || !followed_.is_set;
+  if (has_news && IsPlayingOut()) {
+    has_missed_plan_ = true;
+  } else if (has_news && (stage_->has_packet || track_.is_known() || followed_.is_set)) {
     // The first thing that a voice learns applies at once.
     const std::int64_t age_frames = followed_.is_set ? age_frames_ : 0;
     followed_.is_set = true;

@@ -56,6 +56,7 @@ class Voice {
   // What has been applied, so that it is not applied again.
   struct Followed {
     bool is_set = false;
+    bool has_had_data = false;
     Revision placed = 0;  // The data that was last found to fit the local position.
     Revision rest = 0;
     bool has_straight = false;
@@ -68,6 +69,7 @@ class Voice {
   void Sleep();
   [[nodiscard]] float Metres(const PathPlan& path) const;
   [[nodiscard]] bool IsOfAnotherPlace(const SourcePlan& source) const;
+  [[nodiscard]] bool IsPlayingOut() const;
   // Sets `data_` and `is_estimate_`.
   void ChooseData();
   [[nodiscard]] std::optional<PathPlan> StraightPath() const;
@@ -88,8 +90,9 @@ class Voice {
   std::int64_t silent_frames_ = 0;
   double longest_frames_ = 0;
 
-  const SourcePlan* data_ = nullptr;  // In the stage's plan.
+  const SourcePlan* data_ = nullptr;  // In the stage's plan, unless it has missed one.
   bool is_estimate_ = false;
+  bool has_missed_plan_ = false;
   bool was_inaudible_ = false;
   Followed followed_;
 

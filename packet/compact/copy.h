@@ -34,7 +34,9 @@ class Copy {
 
   [[nodiscard]] float Owed() const { return change_ + doubt_; }
   [[nodiscard]] bool IsNews() const { return change_ > 0 || doubt_ > kWorthRepeating; }
-  [[nodiscard]] bool IsDue() const { return IsNews() || age_s_ >= refresh_s_; }
+  [[nodiscard]] bool IsDue(float longest_s = kLastRefreshSeconds) const {
+    return IsNews() || age_s_ >= std::min(refresh_s_, longest_s);
+  }
   // New, or changed all at once, and not yet repeated.
   [[nodiscard]] bool IsSudden() const { return alarms_ > 0; }
 

@@ -22,6 +22,7 @@ constexpr double kForgetSeconds = 10;
 // A new server's first packets may lack sources that it has not yet been told of.
 constexpr double kHandoverSeconds = 1;
 constexpr double kOneShotSeconds = 20;
+constexpr double kSpentSeconds = 2;
 constexpr std::size_t kMaxOneShots = 1024;
 constexpr std::size_t kMaxRetiredStreams = 8;
 // Sources that have gone may still be listed when their successors come.
@@ -187,6 +188,12 @@ void Receiver::State::TakeGap(const Name* low, const Name* high, std::uint64_t s
     const bool is_inside = high == nullptr || entry->first < high->id;
     const bool is_gone = is_inside && entry->second.named != 0 && entry->second.named < sequence;
     has_news = has_news || is_gone;
+    // The stream has spoken for this source, and has the last word.
+    if (const auto shot = one_shots.find(entry->first);
+        is_gone && shot != one_shots.end() && shot->second.generation == entry->second.generation &&
+        shot->second.body_tick <= newest->tick) {
+      one_shots.erase(shot);
+    }
     entry = is_gone ? entries.erase(entry) : std::next(entry);
   }
   if (high == nullptr) none_after = std::max(none_after, sequence);
@@ -301,6 +308,8 @@ void Receiver::State::Rebuild() {
     if (has_shot && (!has_entry || shot->second.generation >= entry->second.generation)) {
       Append(shot->first, shot->second,
              shot->second.IsEmpty() ? SourceState::kInaudible : SourceState::kHeard, packet);
+      packet.sources.back().is_spent =
+          HasPassed(shot->second.named_s + kSpentSeconds) && !has_entry;
     } else {
       Append(entry->first, entry->second, StateOf(entry->second, is_silent), packet);
     }

@@ -22,6 +22,7 @@ constexpr int kMaxWholeBits = 8 * 1000;     // Leaves room for any header and na
 constexpr float kShedChange = 6;
 constexpr float kShedSeconds = 0.5f;
 
+constexpr float kRefreshShare = 0.15f;  // Of the budget.
 constexpr int kNoticeRepeats = 3;
 constexpr float kNoticeShare = 0.3f;  // Of the bits in hand, at most.
 constexpr float kRollCallSeconds = 1;
@@ -293,6 +294,12 @@ void Sender::State::Rank() {
 void Sender::State::CollectBids() {
   followed.bids.clear();
   others.bids.clear();
+  // A player may join a relay at any time, so a few sources are sent again sooner than many.
+  float all_bits = 0;
+  for (const auto& entry : entries) {
+    all_bits += kTailBits + kPathBits * static_cast<float>(1 + entry->body_now.path_count);
+  }
+  const float refresh_s = std::max(all_bits / (kRefreshShare * rate), Copy::kFirstRefreshSeconds);
   for (int i = 0; i < std::ssize(entries); ++i) {
     const Entry& entry = *entries[i];
     std::vector<Bid>& bids = (entry.is_followed ? followed : others).bids;
@@ -302,7 +309,7 @@ void Sender::State::CollectBids() {
       return std::max(entry.weight * entry.attention, drawn);
     };
     const float straight_bits = static_cast<float>(entry.name_bits) + entry.StraightBits();
-    if (entry.whole.IsDue()) {
+    if (entry.whole.IsDue(refresh_s)) {
       // Detail is not held against a source, since the loudest are given the most.
       const float bits = straight_bits + kTailBits + kMinPaths * kPathBits;
       bids.push_back({weight(entry.whole) * entry.whole.Urgency(entry.straight.Owed()) / bits, i,

@@ -315,6 +315,20 @@ TEST_F(HostedWorldTest, AQueryDoesNotOvertakeTheCommitThatAddedItsSource) {
   cable_.Stall(false);
 }
 
+TEST_F(HostedWorldTest, AQueryIsOfItsSourceAsItWasWhenAsked) {
+  const auto world = HostLevel();
+  for (SourceId id = 2; id < 8; ++id) {
+    Source gun = {.id = id, .position_m = {3, 0, 0}, .level_db = 0, .muted = true};
+    world->Commit({.sources = {gun}});
+    ASSERT_EQ(world->Sync(kPatience), absl::OkStatus());
+    gun.level_db = 140;
+    world->Commit({.sources = {gun}});
+    StartedQuery query = world->StartQuery({.source_ids = {id}}, kPatience);
+    world->Commit({.removed_sources = {id}});
+    EXPECT_GT(Must(query.hearings.get()).at(0).level_db, 120);
+  }
+}
+
 TEST_F(HostedWorldTest, AWorldThatNobodyListensToStillAnswersForItsNewestWalls) {
   const auto world = HostLevel({.drive = {.receive_packets = false}});
   const auto sees = [&] {

@@ -78,10 +78,11 @@ TEST_P(DirectPassTest, FindsTheWallsAgainAndSeesTheNewestCapsules) {
   room.PlaceListener(0, {6.5, 0, 0});
   room.Update(1);
   room.PlaceListener(0, {7.5, 0, 0});
-  const double bare_db = Db(Pass(room).Unreflected(7));
+  const auto straight_db = [&] { return Db(Pass(room).paths.front().energy[7]); };
+  const double bare_db = straight_db();
   EXPECT_NEAR(bare_db, -40 - 20 * std::log10(7.5), 0.1);
   ASSERT_EQ(room.world().SetCapsule({1, {5, -1, 0}, {5, 1, 0}, 0.4}), absl::OkStatus());
-  EXPECT_LT(Db(Pass(room).Unreflected(7)), bare_db - 6);
+  EXPECT_LT(straight_db(), bare_db - 6);
 }
 
 // Scenario 24, on the server's side.
@@ -109,6 +110,19 @@ TEST_P(DirectPassTest, NeverPassesOnWhatWasTracedForAnotherUseOfAnId) {
   EXPECT_EQ(world.packets().front().StateOf(0, 11), SourceState::kHeard);
   EXPECT_EQ(world.packets().front().StateOf(0, 0), SourceState::kInaudible);
   EXPECT_EQ(world.packets().front().StateOf(1, 0), SourceState::kInaudible);
+}
+
+TEST_P(DirectPassTest, AJumpPastAPillarKeepsTheStraightPathAlone) {
+  MeshData mesh = BoxMesh(kRoomSize);
+  AddBox(mesh, {4.5, 0, 0.5}, {5.5, 4, 1.5});
+  Room room(mesh, Uniform(0.2f, 0.5f), Options());
+  room.PlaceSource(0, {1, 1.5, 1});
+  room.PlaceListener(0, {5, 1.5, 7});
+  room.Update(1);
+  room.PlaceSource(0, {9, 1.5, 1});
+  const Heard heard = Pass(room);
+  EXPECT_NEAR(Db(heard.Unreflected()), -Db(16 + 36), 0.1);
+  EXPECT_EQ(heard.Reflected(), 0);
 }
 
 TEST_P(DirectPassTest, AMutedSourceIsInNoPacketUntilItSounds) {

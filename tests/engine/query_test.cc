@@ -79,6 +79,24 @@ TEST_P(QueryTest, WarmPairsComeFromTheUpdateAndTheOthersAreTraced) {
   EXPECT_EQ(Heard::In(packets[1], 5).late.energy, room.Hear(2, 5).late.energy);
 }
 
+TEST_P(QueryTest, AMadeUpSourceOfTheWorldsOwnGenerationIsThatSourceAsItIsNow) {
+  MeshData mesh = BoxMesh(kRoomSize);
+  AddBox(mesh, {1, 0.5, 2}, {3, 2.5, 4});
+  Room room(mesh, Uniform(0.2f, 1), Options());
+  World& world = room.world();
+  room.PlaceListener(0, kRoomListener);
+  Source open = {.id = 0, .position_m = {5, 1.5, 6}, .generation = 3};
+  Source boxed = {.id = 1, .position_m = kRoomSource, .generation = 3};
+  for (const Source& source : {open, boxed}) ASSERT_EQ(world.SetSource(source), absl::OkStatus());
+  room.Update(1);
+  open.position_m[0] = 6;
+  boxed.position_m[0] = 3.5;
+  const Packet packet = world.Ask({.sources = {open, boxed}}).value().front();
+  EXPECT_EQ(Heard::In(packet, 0).late.energy, room.Hear().late.energy);
+  EXPECT_NEAR(Db(Heard::In(packet, 0).Unreflected()), -3.01, 0.1);
+  EXPECT_TRUE(Heard::In(packet, 1).audible);
+}
+
 // The other world gets the same edits between its updates.
 TEST_P(QueryTest, WhatHappensInAnUpdatesPausesDoesNotDisturbIt) {
   Room busy(TwoRooms(), Uniform(0.3f, 0.7f), Options()),

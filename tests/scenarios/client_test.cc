@@ -162,6 +162,52 @@ TEST_F(GameTest, AReusedIdStartsClean) {
   }
 }
 
+TEST_F(GameTest, AShotStillArrivesAfterItsSourceIsRemoved) {
+  Open({}, {}, {});
+  Player player({});
+  Settle(player, {.sources = {{kSource, {150, 0, 0}}}}, 1);
+  const Signal shot = Noise(kRate / 20);
+  player.Play(shot, 0.1);
+  player.Post(Step({.removed_sources = {kSource}}));
+  EXPECT_NEAR(Decibels(Energy(Run(player, {}, 6)) / Energy(shot)), -43.5, 0.5);
+  EXPECT_EQ(Peak(Run(player, shot, 6)), 0);
+}
+
+TEST_F(GameTest, AnOldOneShotDoesNotCarryASourceThroughWalls) {
+  const Signal tone = Tone(1000, 3 * kRate);
+  for (const bool was_muted : {false, true}) {
+    Open(Hut(), Uniform(1, 0), {6, 0, 0});
+    Player player({6, 0, 0});
+    Settle(player, {.sources = {{.id = kSource, .position_m = {4, 0, 0}, .muted = was_muted}}}, 2);
+    player.Post({Must(connection_->Query(world_, {.source_ids = {kSource}})).at(0).one_shot});
+    EXPECT_NEAR(Peak(Between(Run(player, tone, was_muted ? 25 : 1), was_muted ? 2.4 : 0,
+                             was_muted ? 2.5 : 0.1)),
+                0.5, 0.05);
+    Settle(player, {.sources = {{kSource}}}, 4);
+    EXPECT_EQ(Peak(Run(player, tone, 2)), 0) << was_muted;
+  }
+}
+
+TEST_F(GameTest, ARespawnBringsNoBurstThroughTheWalls) {
+  Open(Hut(), Uniform(1, 0, 40), {4, 0, 0});
+  Player player({4, 0, 0});
+  player.voice.position = Position{};
+  Settle(player, {.sources = {{kSource}}}, 1);
+  const Signal tone = Tone(1000, kRate);
+  const float muffled = Peak(Run(player, tone, 3));
+  player.MoveTo({40, 0, 0});
+  player.Post(Step({.listeners = {{.listener = {kPlayerId, {40, 0, 0}}}}}), 0.25);
+  EXPECT_LT(Peak(Run(player, tone, 5, 0.25)), 1.1 * muffled);
+}
+
+TEST_F(GameTest, APlayerWhoJoinsLateSoonHearsWhatStandsStill) {
+  Open({}, {}, {});
+  Step({.sources = {{kSource, {2, 0, 0}}}});
+  for (int step = 0; step < 90; ++step) Step();
+  Player player({});
+  EXPECT_NEAR(Peak(Run(player, Tone(1000, kRate), 5)), 0.5, 0.05);
+}
+
 // The engine runs in this process, so that its direct passes keep time with the audio.
 TEST(PassingToneTest, HasNoZipperNoiseOverABadNetwork) {
   const auto place = [](double time_s) { return Position{30 * (time_s - 2), 0, -2}; };

@@ -23,6 +23,8 @@ class Player {
     renderer_->SetListenerPosition(position);
   }
 
+  void MoveTo(const Position& position) { renderer_->SetListenerPosition(position); }
+
   void Post(const std::vector<std::string>& datagrams, double delay_s = 0) {
     for (const std::string& bytes : datagrams) in_flight_.emplace(now_s() + delay_s, bytes);
   }

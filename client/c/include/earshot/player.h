@@ -52,6 +52,16 @@ void earshot_player_destroy(earshot_player* player);
  * refused, and change nothing. */
 earshot_result earshot_player_receive(earshot_player* player, const void* bytes, size_t size);
 
+typedef struct earshot_bytes {
+  const void* data;
+  size_t size;
+} earshot_bytes;
+
+/* Any thread. The same for several, at little more than the cost of one. The others are taken even
+ * if some are refused. */
+earshot_result earshot_player_receive_many(earshot_player* player, const earshot_bytes* datagrams,
+                                           size_t count);
+
 /* Any thread. Call at every frame of the game: this is what notices that nothing is coming. */
 earshot_result earshot_player_update(earshot_player* player);
 
