@@ -141,7 +141,7 @@ void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
     if (!periods_) return match_->Ask(query, {});
     queried_until_ = Clock::now() + kQueryKeepsAwake;
     if (has_slept_ && !match_->listeners().empty()) UpdateAndPublish({}, {}).IgnoreError();
-    return match_->Ask(query, [this] { PassIfOverdue(); });
+    return match_->Ask(query, [this] { PassIfDue(); });
   };
   Post(MakeJob(nullptr, std::move(work), std::move(done)));
 }
@@ -234,7 +234,7 @@ void LiveWorld::Interrupt() {
     RunJobs(jobs);
     interrupted_ += Clock::now() - start;
   }
-  PassIfOverdue();
+  PassIfDue();
 }
 
 // Needs `mutex_`.
@@ -275,14 +275,19 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
   // What was traced before a sleep is too old to pass on.
   if (std::exchange(has_slept_, false)) pass_due_ = Clock::time_point::max();
   absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(demand, pause);
+  last_update_took_ = Clock::now() - update_start_;
   if (packets.ok()) Publish(*packets);
   PassAndPublish();
   return packets;
 }
 
-// An update ends with a pass, so one that is only just due waits for that.
-void LiveWorld::PassIfOverdue() {
-  if (!has_slept_ && Clock::now() - periods_->direct_pass / 4 > pass_due_) PassAndPublish();
+// An update ends with a pass, so one that is due near the update's likely end waits for that.
+void LiveWorld::PassIfDue() {
+  const Clock::time_point now = Clock::now();
+  if (has_slept_ || now < pass_due_) return;
+  if (std::chrono::abs(update_start_ + last_update_took_ - now) > periods_->direct_pass / 4) {
+    PassAndPublish();
+  }
 }
 
 void LiveWorld::PassAndPublish() {

@@ -115,7 +115,7 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   [[nodiscard]] absl::Status NoSuchListener(ListenerId listener) const;
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
   absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish(Demand demand, const Pause& pause);
-  void PassIfOverdue();
+  void PassIfDue();
   void PassAndPublish();
   void Publish(std::span<const EncodedPacket> packets);
 
@@ -131,6 +131,7 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   std::deque<Job> held_;   // Geometry that waits for a mesh, or behind some that does.
   bool has_slept_ = true;  // Since the last update began.
   Clock::time_point update_start_;
+  Clock::duration last_update_took_{};
   Clock::duration interrupted_{};  // Of the update under way, by requests.
   Clock::time_point pass_due_;
   Clock::time_point queried_until_;  // The clock runs until then, with or without readers.
