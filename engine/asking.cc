@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <iterator>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "engine/limit.h"
@@ -88,15 +86,13 @@ void Merge(const std::vector<Packet>& parts, std::vector<Packet>& packets) {
 std::vector<Packet> World::State::TraceAfresh(std::span<const Pose> ears,
                                               std::span<const Pose> emitters, const Pause& pause) {
   Roster heard_by("listener", ears.size()), made_by("source", emitters.size());
-  bool has_pairs = false;
   for (const Pose& ear : ears) {
     if (std::ranges::none_of(emitters, [&](const Pose& source) { return IsInRange(ear, source); }))
       continue;
     heard_by.Set(ear).IgnoreError();
-    has_pairs = true;
   }
   std::vector<Packet> packets;
-  if (!has_pairs) return packets;
+  if (heard_by.empty()) return packets;
   for (const Pose& emitter : emitters) made_by.Set(emitter).IgnoreError();
 
   const bool is_lone = !is_updating && last.packets.empty();

@@ -4,11 +4,15 @@
 #include <cmath>
 #include <tuple>
 
+#include "packet/usable.h"
+
 namespace earshot::render {
 namespace {
 
-constexpr float kMaxEnergy = 1e4f;    // A source 1 cm away.
-constexpr float kMinEnergy = 1e-20f;  // Anything weaker is silence.
+using usable::Clamp;
+using usable::kMaxEnergy;
+using usable::kMinEnergy;
+
 // For the band filters, the interpolator and the HRTF to ring out.
 constexpr double kFilterTailSeconds = 0.05;
 constexpr float kSlowestSound = 100;
@@ -19,11 +23,6 @@ constexpr float kFastestSound = 2000;
 constexpr float kLightTolerance = 1.41f;
 constexpr float kStrongestLightShare = 0.2f;
 constexpr float kLevelTolerance = 0.08f;
-
-// NaN gives `low`.
-float Clamp(float value, float low, float high) {
-  return value > low ? std::min(value, high) : low;
-}
 
 // Returns whether any sound is left.
 bool ClampEnergy(BandValues& energy) {
