@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -43,17 +44,18 @@ constexpr int WideBits(std::uint64_t value) {
 
 class BitWriter {
  public:
-  // `value` fits in `count` bits, which are at most 63.
+  static constexpr int kMaxPutBits = 56;
+
+  // `value` fits in `count` bits, which are at most kMaxPutBits.
   void Put(std::uint64_t value, int count) {
-    const unsigned word = size_ / 64;
-    const unsigned used = size_ % 64;
-    if (word + 2 > words_.size()) [[unlikely]]
+    static_assert(std::endian::native == std::endian::little);
+    const unsigned size = size_;
+    if (size / 8 + 2 * sizeof value > bytes_.size()) [[unlikely]]
       Grow();
-    last_ |= value << used;
-    words_[word] = last_;
-    last_ = used + count >= 64 ? (value >> 1) >> (63 - used) : last_;
-    words_[word + 1] = last_;
-    size_ += count;
+    const std::uint64_t word = last_ | (value << (size % 8));
+    std::memcpy(&bytes_[size / 8], &word, sizeof word);
+    last_ = word >> ((size % 8 + count) / 8 * 8);
+    size_ = size + count;
   }
 
   void PutFlag(bool flag) { Put(flag ? 1 : 0, 1); }
@@ -66,39 +68,38 @@ class BitWriter {
   void PutWide(std::uint64_t value) {
     const int width = Width(value);
     PutGolomb(width, 0);
-    if (width > 1) Put(LowBits(value, width - 1), width - 1);
+    const int rest = std::max(width - 1, 0);
+    const int low = std::min(rest, kMaxPutBits);
+    Put(LowBits(value, low), low);
+    if (rest > low) Put(LowBits(value >> low, rest - low), rest - low);
   }
 
   void Append(const BitWriter& from, int start, int count) {
-    for (const int end = start + count; start < end; start += 63) {
-      const int taken = std::min(end - start, 63);
-      Put(LowBits(from.At(start), taken), taken);
+    for (const int end = start + count; start < end; start += kMaxPutBits) {
+      const int taken = std::min(end - start, kMaxPutBits);
+      std::uint64_t word = 0;
+      std::memcpy(&word, &from.bytes_[start / 8], sizeof word);
+      Put(LowBits(word >> (start % 8), taken), taken);
     }
   }
 
   void Truncate(int size) {
     size_ = size;
-    last_ = size == 0 ? 0 : LowBits(words_[size / 64], size % 64);
+    last_ = size % 8 == 0 ? 0 : LowBits(bytes_[size / 8], size % 8);
   }
   [[nodiscard]] int size() const { return static_cast<int>(size_); }
 
   // The last byte is filled with zeros. Valid until the next change.
   std::string_view Bytes() {
-    static_assert(std::endian::native == std::endian::little);
     Put(0, 0);
-    return {reinterpret_cast<const char*>(words_.data()), static_cast<std::size_t>(size_ + 7) / 8};
+    return {reinterpret_cast<const char*>(bytes_.data()), static_cast<std::size_t>(size_ + 7) / 8};
   }
 
  private:
-  void Grow() { words_.resize(2 * words_.size() + 32); }
+  [[gnu::noinline, gnu::cold]] void Grow() { bytes_.resize(2 * bytes_.size() + 256); }
 
-  [[nodiscard]] std::uint64_t At(int bit) const {
-    const std::size_t word = bit / 64;
-    return (words_[word] >> (bit % 64)) | ((words_[word + 1] << 1) << (63 - bit % 64));
-  }
-
-  std::vector<std::uint64_t> words_;
-  std::uint64_t last_ = 0;  // The word that is being filled.
+  std::vector<unsigned char> bytes_;
+  std::uint64_t last_ = 0;  // The byte that is being filled.
   unsigned size_ = 0;
 };
 

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstddef>
+#include <cstring>
+
+#include "packet/compact/ranking.h"
 
 namespace earshot::compact {
 namespace {
@@ -38,59 +42,62 @@ void SetStrongest(const Path& path, float energy, Sketch& sketch) {
 }
 
 Sketch SketchLate(const LateReverb& late) {
-  Sketch sketch = {.energy = UsableEnergy(late.energy), .late_direction = Usable(late.direction)};
-  for (int band = 0; band < kBandCount; ++band) {
-    sketch.decay_s[band] = UsableDecay(late.decay_s[band]);
-  }
-  sketch.late_energy = Sum(sketch.energy);
+  Sketch sketch = {.late_direction = Usable(late.direction)};
+  Store(LoadEnergy(late.energy), sketch.energy);
+  Store(LoadDecay(late.decay_s), sketch.decay_s);
+  sketch.late_energy = SumOf(Load(sketch.energy));
   Mix(late.onset_s, sketch.detail);
-  Mix(Sum(late.slow_energy), sketch.detail);
-  Mix(Sum(late.slow_decay_s), sketch.detail);
+  Mix(SumOf(Load(late.slow_energy)), sketch.detail);
+  Mix(SumOf(Load(late.slow_decay_s)), sketch.detail);
   return sketch;
 }
 
 float LateChange(const Sketch& sent, const Sketch& now) {
-  BandValues decays;
-  for (int band = 0; band < kBandCount; ++band) {
-    decays[band] = std::fabs(now.decay_s[band] - sent.decay_s[band]) /
-                   std::max(now.decay_s[band], sent.decay_s[band]);
-  }
-  return Sum(decays) / (kBandCount * kDecayStep) +
-         Distance(sent.late_direction, now.late_direction) / kLateDirectionStep;
+  const Floats then_s = Load(sent.decay_s), now_s = Load(now.decay_s);
+  return SumOf(Abs(now_s - then_s) / Max(now_s, then_s)) * (1 / (kBandCount * kDecayStep)) +
+         Distance(sent.late_direction, now.late_direction) * (1 / kLateDirectionStep);
 }
 
 }  // namespace
 
-Sketch SketchStraight(const Audible& source) {
-  Sketch sketch = {.energy = source.StraightEnergy()};
-  if (!source.Hears(sketch.energy)) return {};
-  SetStrongest(*source.straight, Sum(sketch.energy), sketch);
+EARSHOT_WIDE void SketchStraight(const Audible& source, Sketch& sketch) {
+  sketch = {};
+  const Floats energy = source.StraightEnergy();
+  if (!source.Hears(energy)) return;
+  Store(energy, sketch.energy);
+  SetStrongest(*source.straight, SumOf(energy), sketch);
   sketch.detail = static_cast<std::uint32_t>(source.straight->kind);
   sketch.path_count = 1;
-  return sketch;
 }
 
-Sketch SketchBody(const Audible& source) {
+EARSHOT_WIDE Sketch SketchBody(const Audible& source) {
   Sketch sketch = source.late == nullptr ? Sketch{} : SketchLate(*source.late);
-  BandValues sum = sketch.energy;
-  const Path* strongest = nullptr;
-  float most = 0;
-  for (const Path& path : source.paths) {
+  Floats sum = Load(sketch.energy);
+  using Words = std::uint32_t __attribute__((vector_size(16)));
+  Words ways{};  // Delays and directions.
+  std::uint32_t detail = sketch.detail;
+  int count = 0;
+  Key strongest = kNoKey;
+  for (int i = 0; i < std::ssize(source.paths); ++i) {
+    const Path& path = source.paths[i];
     if (&path == source.straight) continue;
-    const BandValues energy = UsableEnergy(path.energy);
-    Add(energy, 1, sum);
-    if (!source.Hears(energy)) continue;
-    const float strength = Sum(energy);
-    ++sketch.path_count;
-    Mix(path.id, sketch.detail);
-    Mix(strength, sketch.detail);
-    Mix(path.delay_s + path.direction[0] + 2 * path.direction[1] + 4 * path.direction[2],
-        sketch.detail);
-    strongest = strength > most ? &path : strongest;
-    most = std::max(most, strength);
+    const Floats energy = LoadEnergy(path.energy);
+    sum += energy;
+    const int is_heard = source.Hears(energy);
+    const float strength = SumOf(energy);
+    count += is_heard;
+    strongest = std::max(strongest, KeyOf(strength, i) & -is_heard);
+    Mix(path.id ^ std::bit_cast<std::uint32_t>(strength), detail);
+    static_assert(offsetof(Path, direction) == offsetof(Path, delay_s) + sizeof(float));
+    Words way;
+    std::memcpy(&way, reinterpret_cast<const char*>(&path) + offsetof(Path, delay_s), sizeof way);
+    ways += way;
   }
-  sketch.energy = sum;
-  if (strongest != nullptr) SetStrongest(*strongest, most, sketch);
+  for (int i = 0; i < 4; ++i) Mix(ways[i], detail);
+  Store(sum, sketch.energy);
+  sketch.detail = detail;
+  sketch.path_count = count;
+  if (count > 0) SetStrongest(source.paths[PlaceOf(strongest)], ValueOf(strongest), sketch);
   return sketch;
 }
 
@@ -104,28 +111,23 @@ Sketch SketchAmbience(const Packet& packet) {
   return sketch;
 }
 
-float Change(const Sketch& sent, const Sketch& now, const BandValues& total) {
+EARSHOT_WIDE float Change(const Sketch& sent, const Sketch& now, const Floats& total) {
   if (sent == now) return 0;
   // Against the lesser of the total then and now, so that a rise and a fall count alike. A band far
   // under the others is masked.
-  const float all = Sum(total);
+  const float all = SumOf(total);
   const float masked = 1e-4f * all + kMinEnergy;
-  BandValues levels;
-
-  for (int band = 0; band < kBandCount; ++band) {
-    const float rise = now.energy[band] - sent.energy[band];
-    const float lesser = std::max(total[band] - std::max(rise, 0.0f), 0.0f);
-    levels[band] = std::fabs(rise) / (lesser + masked);
-  }
+  const Floats rise = Load(now.energy) - Load(sent.energy);
+  const Floats levels = Abs(rise) / (Max(total - Max(rise, Floats{}), Floats{}) + masked);
   // A part stands out by more than its share of the energy.
   const auto salience = [&](float energy) {
     return std::sqrt(std::min(energy / (all + kMinEnergy), 1.0f));
   };
   const float of_path =
-      std::min(Distance(sent.direction, now.direction) / kAngleStep, kMaxTurn) +
-      std::min(std::fabs(now.delay_s - sent.delay_s) / kDelayStepSeconds, kMaxShift);
+      std::min(Distance(sent.direction, now.direction) * (1 / kAngleStep), kMaxTurn) +
+      std::min(std::fabs(now.delay_s - sent.delay_s) * (1 / kDelayStepSeconds), kMaxShift);
   const float of_late = now.late_energy > 0 ? salience(now.late_energy) * LateChange(sent, now) : 0;
-  return Clamp((Sum(levels) / kBandCount + Peak(levels)) / (2 * kEnergyStep) +
+  return Clamp((SumOf(levels) / kBandCount + PeakOf(levels)) * (0.5f / kEnergyStep) +
                    salience(std::max(now.path_energy, sent.path_energy)) * of_path + of_late,
                kLeastChange, kMaxChange);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 
 #include "packet/compact/audible.h"
@@ -24,16 +26,21 @@ struct Sketch {
   Direction late_direction{};
   std::uint32_t detail = 0;  // A hash of the rest.
   int path_count = 0;        // That can be heard.
-
-  bool operator==(const Sketch&) const = default;
 };
 
+// Bit for bit.
+inline bool operator==(const Sketch& a, const Sketch& b) {
+  using Words = std::array<std::uint32_t, sizeof(Sketch) / sizeof(std::uint32_t)>;
+  return a.late_energy == b.late_energy && a.path_energy == b.path_energy &&
+         std::bit_cast<Words>(a) == std::bit_cast<Words>(b);
+}
+
 // Empty if the straight path cannot be heard.
-Sketch SketchStraight(const Audible& source);
+void SketchStraight(const Audible& source, Sketch& sketch);
 Sketch SketchBody(const Audible& source);
 Sketch SketchAmbience(const Packet& packet);
 
 // `total` is the energy of the whole source now, against which a change is heard.
-float Change(const Sketch& sent, const Sketch& now, const BandValues& total);
+float Change(const Sketch& sent, const Sketch& now, const Floats& total);
 
 }  // namespace earshot::compact

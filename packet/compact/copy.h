@@ -16,7 +16,7 @@ class Copy {
 
   void Age(float elapsed_s) { age_s_ += elapsed_s; }
 
-  void Compare(const Sketch& now, const BandValues& total) {
+  void Compare(const Sketch& now, const Floats& total) {
     if (!is_sent_) return;
     const float change = Change(sent_, now, total);
     if (change - change_ >= kSuddenChange) alarms_ = kAlarms;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "packet/compact/audible.h"
 #include "packet/compact/bits.h"
+#include "packet/compact/ranking.h"
 #include "packet/compact/sound.h"
 
 namespace earshot::compact {
@@ -14,6 +17,18 @@ namespace earshot::compact {
 struct Alias {
   std::uint32_t id = 0;
   std::uint32_t sent_as = 0;
+};
+
+// Those of one source. They lie within it, so that reading them takes no second trip to memory.
+struct Aliases {
+  [[nodiscard]] std::span<const Alias> all() const { return {list.data(), count}; }
+  void Assign(const Aliases& other) {
+    count = other.count;
+    std::ranges::copy(other.all(), list.begin());
+  }
+
+  std::size_t count = 0;
+  std::array<Alias, kMaxOtherPaths> list;
 };
 
 // Room enough for any source, however coarsely.
@@ -26,35 +41,40 @@ class Folder {
   // Writes the straight path and the body, with at most `max_paths` other paths, in at most
   // `max_bits` (kMinWholeBits or more). Paths that were `sent` last time are favoured, and keep
   // their ids.
-  void Write(const Audible& source, std::span<const Alias> sent, int max_paths, int max_bits,
+  void Write(const Audible& source, const Aliases& sent, int max_paths, int max_bits,
              BitWriter& out);
 
   // Of the paths last written.
-  [[nodiscard]] const std::vector<Alias>& aliases() const { return aliases_; }
+  [[nodiscard]] const Aliases& aliases() const { return aliases_; }
 
  private:
-  struct Candidate {
-    const Path* path = nullptr;
-    BandValues energy{};
-    float delay_s = 0;
-    float worth = 0;  // 0 if it is under the noise floor.
-    std::uint32_t sent_as = 0;
-    bool is_early = false;
-    bool is_kept = false;
-  };
+  // Something of each of a source's paths, in whole SIMD registers.
+  static constexpr int kSlots = (kMaxPathsPerSource + 7) / 8 * 8;
+  template <typename Value>
+  using Column = std::array<Value, kSlots>;
+  using PathSet = std::uint64_t;
 
   // Returns how many of the paths can be heard.
-  int Gather(const Audible& source, std::span<const Alias> sent);
-  void Choose(int count);
-  void Keep(std::span<const Alias> sent);
+  int Gather(const Audible& source, const Aliases& sent);
+  void Keep(int count, const Aliases& sent);
   // `unplaced` is energy whose delay and direction must leave no trace.
-  void Fold(const LateReverb* late, const BandValues& unplaced);
+  void Fold(const LateReverb* late, const Floats& unplaced);
 
-  std::vector<Candidate> candidates_;  // In order of delay.
+  std::span<const Path> paths_;
+  Column<BandValues> energies_{};
+  Column<float> strengths_{};  // The sums of those.
+  Column<float> peaks_{};      // 0 for the straight one, and beyond the last.
+  Column<float> delays_s_{};
+  Column<std::int32_t> kinds_{};
+  Column<std::int32_t> ids_{};
+  Column<std::int32_t> sent_as_{};
+  Column<Key> worths_{};  // kNoKey if it is under the noise floor.
+  PathSet others_ = 0;
+  PathSet kept_ = 0;
 
   float early_end_s_ = 0;
   Body body_;
-  std::vector<Alias> aliases_;
+  Aliases aliases_;
 };
 
 }  // namespace earshot::compact

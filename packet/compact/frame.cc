@@ -177,8 +177,7 @@ void DatagramWriter::Add(const Name& name) {
   bits_.PutWide(Skipped(name, previous));
   bits_.PutFlag(ChangesGeneration(name, previous));
   if (ChangesGeneration(name, previous)) WriteGeneration(name.generation, tick_, bits_);
-  bits_.PutFlag(name.follows);
-  bits_.Put(static_cast<int>(name.content), 2);
+  bits_.Put((name.follows ? 1 : 0) + 2 * static_cast<int>(name.content), 3);
   previous_ = name;
 }
 

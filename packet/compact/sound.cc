@@ -5,10 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "packet/compact/lanes.h"
+
 namespace earshot::compact {
 namespace {
-
-using Row = std::array<int, kBandCount>;
 
 // A spectrum is the gain of its strongest band and a shape under that. Their errors add up to
 // 0.094 + 0.376 dB at most, and paths that differ only in level have the very same shape.
@@ -34,19 +34,6 @@ constexpr DelayCode kOnset = {1 << 12, 8};
 
 constexpr int kStraightDirectionBits = 8;
 constexpr int kDirectionBits = 7;
-
-int Round(float value) { return static_cast<int>(value + std::copysign(0.5f, value)); }
-
-// Of a positive, normal number, within 1e-5. Unlike std::log2 it vectorises.
-float Log2(float value) {
-  constexpr std::int32_t kRootHalf = 0x3f3504f3;
-  const auto bits = std::bit_cast<std::int32_t>(value);
-  const std::int32_t exponent = (bits - kRootHalf) >> 23;
-  const auto mantissa = std::bit_cast<float>(bits - (exponent << 23));
-  const float z = (mantissa - 1) / (mantissa + 1);
-  return static_cast<float>(exponent) +
-         2 * std::numbers::log2e_v<float> * z * (1 + z * z * (1.0f / 3 + z * z * 0.2f));
-}
 
 void WriteGrain(int grain, BitWriter& out) { out.PutGolomb(grain, 0); }
 int ReadGrain(BitReader& in) { return in.Within(in.GetGolomb(0), 0, kMaxGrain); }
@@ -76,11 +63,16 @@ void WriteDirection(const Direction& direction, int bits, BitWriter& out) {
   const int half = (1 << (bits - 1)) - 1;
   const float sum = std::fabs(direction[0]) + std::fabs(direction[1]) + std::fabs(direction[2]);
   if (!(sum > 1e-20f && sum < 1e20f)) return out.Put(2 * half + 1, bits);
-  float u = direction[0] / sum;
-  float v = direction[1] / sum;
-  if (direction[2] < 0) Unfold(u, v);
-  const auto scale = static_cast<float>(half);
-  out.Put((Round(u * scale) + half) | ((Round(v * scale) + half) << bits), 2 * bits);
+  const float u = direction[0] / sum;
+  const float v = direction[1] / sum;
+  float lower_u = u, lower_v = v;
+  Unfold(lower_u, lower_v);
+  const auto code = [&](float a, float b) {
+    const auto scale = static_cast<float>(half);
+    return (Round(a * scale) + half) | ((Round(b * scale) + half) << bits);
+  };
+  // Either half is as likely, so a branch would cost more than working out both.
+  out.Put(std::array{code(u, v), code(lower_u, lower_v)}[direction[2] < 0 ? 1 : 0], 2 * bits);
 }
 
 Direction ReadDirection(int bits, float length, BitReader& in) {
@@ -95,11 +87,30 @@ Direction ReadDirection(int bits, float length, BitReader& in) {
   return {u * scale, v * scale, w * scale};
 }
 
-// The length goes in even steps of the spread that it stands for.
+// The length of a mean direction goes in even steps of the spread that it stands for.
+constexpr float LengthAt(float focus) {
+  // (1 - cos x) / 2, by its series.
+  const double x = focus * std::numbers::pi / kSpreadSteps;
+  double term = -0.5, sum = 0;
+  for (int n = 2; n < 24; n += 2) sum += term *= -x * x / (n * (n - 1));
+  return static_cast<float>(sum);
+}
+
+// Those that are rounded to each step but the first.
+constexpr auto kLeastLengths = [] {
+  std::array<float, kSpreadSteps + 1> lengths{};
+  for (int step = 0; step < kSpreadSteps; ++step) {
+    lengths[step] = LengthAt(static_cast<float>(step) + 0.5f);
+  }
+  lengths.back() = 2;
+  return lengths;
+}();
+
 void WriteMeanDirection(const Direction& mean, BitWriter& out) {
   const float length =
       Clamp(std::sqrt(mean[0] * mean[0] + mean[1] * mean[1] + mean[2] * mean[2]), 0, 1);
-  const int focus = Round(std::acos(1 - 2 * length) * (kSpreadSteps / std::numbers::pi_v<float>));
+  int focus = 0;
+  for (const float least : kLeastLengths) focus += length >= least ? 1 : 0;
   out.Put(focus, Width(kSpreadSteps));
   if (focus > 0) WriteDirection(mean, kDirectionBits, out);
 }
@@ -111,34 +122,43 @@ Direction ReadMeanDirection(BitReader& in) {
   return ReadDirection(kDirectionBits, length, in);
 }
 
-// Writes how `row` differs from `last`, from band to band, and leaves it in `last`.
-void WriteRow(const Row& row, Row& last, BitWriter& out) {
-  const bool differs = row != last;
-  out.PutFlag(differs);
-  if (!differs) return;
-  std::array<std::uint32_t, kBandCount> steps;
-  int below = 0;
-  int widths = 0;
-  for (int band = 0; band < kBandCount; ++band) {
-    steps[band] = ZigZag(row[band] - last[band] - below);
-    below = row[band] - last[band];
-    widths += Width(2 * steps[band] + 1) - 1;
-  }
-  const int order = std::clamp((widths - 3) / kBandCount, 0, 3);
-  out.Put(order, 2);
-  for (int band = 0; band < kBandCount; band += 2) {
-    out.Put(Golomb(steps[band], order).Then(Golomb(steps[band + 1], order)));
-  }
+// Of numbers from 1 to 2^24, as Width() - 1.
+EARSHOT_INLINE Ints TopBits(const Ints& values) { return (BitsOf(ToFloats(values)) >> 23) - 127; }
+
+// Writes how `row` differs from `last`, from band to band, and leaves it in `last`. This is
+// PutSigned() for eight values at once.
+void WriteRow(const Ints& row, Ints& last, BitWriter& out) {
+  const Ints rise = row - last;
   last = row;
+  const Ints step = rise - __builtin_shufflevector(Ints{}, rise, 0, 8, 9, 10, 11, 12, 13, 14);
+  const Ints folded = (step + step) ^ (step >> 31);
+  const int widths = SumOf(TopBits(2 * folded + 1));
+  if (widths == 0) return out.PutFlag(false);
+  const int order = std::clamp((widths - 3) / kBandCount, 0, 3);
+  const Ints shifted = folded + (1 << order);
+  const Ints top = TopBits(shifted);
+  const Ints zeros = top - order;
+  const Ints values = (2 * (shifted - (1 << top)) + 1) << zeros;
+  const Ints counts = zeros + 1 + top;
+
+  Code code = {1u + 2u * order, 3};
+  if (code.count + SumOf(counts) <= BitWriter::kMaxPutBits) {
+    for (int band = 0; band < kBandCount; ++band) {
+      code = code.Then({static_cast<std::uint32_t>(values[band]), counts[band]});
+    }
+    return out.Put(code);
+  }
+  out.Put(code);
+  for (int band = 0; band < kBandCount; ++band) out.Put(values[band], counts[band]);
 }
 
-void ReadRow(int low, int high, Row& row, BitReader& in) {
+void ReadRow(int low, int high, Ints& row, BitReader& in) {
   if (!in.GetFlag()) return;
   const int order = in.GetInt(2);
   int difference = 0;
-  for (int& value : row) {
+  for (int band = 0; band < kBandCount; ++band) {
     difference += in.GetSigned(order);
-    value = in.Within(value + difference, low, high);
+    row[band] = in.Within(row[band] + difference, low, high);
   }
 }
 
@@ -148,19 +168,16 @@ class Spectra {
   explicit Spectra(int grain) : grain_(grain) {}
 
   void Write(const BandValues& raw, BitWriter& out) {
-    const BandValues energy = UsableEnergy(raw);
-    const float peak = Log2(std::max(Peak(energy), kMinEnergy));
+    const Floats energy = LoadEnergy(raw);
+    const Floats octaves = Log2(Max(energy, Splat(kMinEnergy)));
+    const float peak = PeakOf(octaves);
     const int gain = Round(peak * kGainStepsPerOctave);
     out.PutSigned(gain - gain_, kGainOrder);
     gain_ = gain;
-    const int silent = kSilentShape >> grain_;
-    const float steps = static_cast<float>(kShapeStepsPerOctave) / (1 << grain_);
-    Row shape;
-    for (int band = 0; band < kBandCount; ++band) {
-      const int under = Round((peak - Log2(std::max(energy[band], kMinEnergy))) * steps);
-      shape[band] = energy[band] > 0 ? std::min(under, silent) : silent;
-    }
-    WriteRow(shape, shape_, out);
+    const Ints silent = Ints{} + (kSilentShape >> grain_);
+    const float steps = static_cast<float>(2 * kShapeStepsPerOctave >> grain_) / 2;
+    const Ints under = Truncated((peak - octaves) * steps + 0.5f);
+    WriteRow(energy > 0 ? Min(under, silent) : silent, shape_, out);
   }
 
   BandValues Read(BitReader& in) {
@@ -183,19 +200,17 @@ class Spectra {
 
   int grain_;
   int gain_ = -10 * kGainStepsPerOctave;
-  Row shape_{};
+  Ints shape_{};
 };
 
-void WriteDecays(const BandValues& decay_s, int grain, Row& last, BitWriter& out) {
+void WriteDecays(const BandValues& decay_s, int grain, Ints& last, BitWriter& out) {
   const auto steps = static_cast<float>(kDecayStepsPerOctave >> grain);
-  Row row;
-  for (int band = 0; band < kBandCount; ++band) {
-    row[band] = Round(Log2(UsableDecay(decay_s[band])) * steps);
-  }
-  WriteRow(row, last, out);
+  // The offset makes them positive, so that they are rounded down.
+  const Floats raised = Log2(LoadDecay(decay_s)) * steps + (kDecayLimit + 0.5f);
+  WriteRow(Truncated(raised) - kDecayLimit, last, out);
 }
 
-BandValues ReadDecays(int grain, Row& last, BitReader& in) {
+BandValues ReadDecays(int grain, Ints& last, BitReader& in) {
   ReadRow(-kDecayLimit, kDecayLimit, last, in);
   const auto steps = static_cast<float>(kDecayStepsPerOctave >> grain);
   BandValues decay_s;
@@ -210,15 +225,15 @@ void WriteLate(const LateReverb& late, Spectra& spectra, BitWriter& out) {
   WriteDelay(late.onset_s, kOnset, 0, out);
   WriteMeanDirection(late.direction, out);
   spectra.Write(late.energy, out);
-  Row decays{};
+  Ints decays{};
   WriteDecays(late.decay_s, spectra.grain(), decays, out);
 
-  BandValues slow = UsableEnergy(late.slow_energy);
-  for (int band = 0; band < kBandCount; ++band) {
-    if (!(late.slow_decay_s[band] > 0)) slow[band] = 0;
-  }
-  out.PutFlag(slow != BandValues{});
-  if (slow == BandValues{}) return;
+  const Floats slow_lanes = Load(late.slow_decay_s) > 0 ? LoadEnergy(late.slow_energy) : Floats{};
+  const bool has_slow = PeakOf(slow_lanes) > 0;
+  out.PutFlag(has_slow);
+  if (!has_slow) return;
+  BandValues slow;
+  Store(slow_lanes, slow);
   Spectra(spectra).Write(slow, out);
   BandValues slow_decay_s = late.slow_decay_s;
   for (int band = 1; band < kBandCount; ++band) {
@@ -232,7 +247,7 @@ LateReverb ReadLate(Spectra& spectra, BitReader& in) {
   late.onset_s = ReadDelay(kOnset, 0, in);
   late.direction = ReadMeanDirection(in);
   late.energy = spectra.Read(in);
-  Row decays{};
+  Ints decays{};
   late.decay_s = ReadDecays(spectra.grain(), decays, in);
   if (!in.GetFlag()) return late;
   late.slow_energy = Spectra(spectra).Read(in);
@@ -246,7 +261,7 @@ LateReverb ReadLate(Spectra& spectra, BitReader& in) {
 
 }  // namespace
 
-void WriteStraight(const Path* path, int grain, BitWriter& out) {
+EARSHOT_WIDE void WriteStraight(const Path* path, int grain, BitWriter& out) {
   out.PutFlag(path != nullptr);
   if (path == nullptr) return;
   WriteGrain(grain, out);
@@ -267,7 +282,7 @@ std::optional<Path> ReadStraight(BitReader& in) {
   return path;
 }
 
-void WriteBody(const Body& body, int grain, BitWriter& out) {
+EARSHOT_WIDE void WriteBody(const Body& body, int grain, BitWriter& out) {
   WriteGrain(grain, out);
   Spectra spectra(grain);
   out.PutFlag(body.late.has_value());
@@ -275,8 +290,8 @@ void WriteBody(const Body& body, int grain, BitWriter& out) {
   out.PutGolomb(static_cast<std::uint32_t>(body.paths.size()), 2);
   int delay = 0;
   for (const Path& path : body.paths) {
-    out.Put(path.id, Width(kMaxPathId));
-    out.PutGolomb(3 - (static_cast<int>(path.kind) & 3), 0);
+    out.Put(
+        Code{path.id, Width(kMaxPathId)}.Then(Golomb(3 - (static_cast<int>(path.kind) & 3), 0)));
     delay = WriteDelay(path.delay_s, kPathDelay, delay, out);
     WriteDirection(path.direction, kDirectionBits, out);
     spectra.Write(path.energy, out);

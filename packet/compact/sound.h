@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,8 @@ inline constexpr int kMaxOtherPaths = kMaxPathsPerSource - 1;
 inline constexpr int kMaxPathId = 255;
 // Each grain doubles the steps of spectra and decay times. Only 0 is under what can be heard.
 inline constexpr int kMaxGrain = 3;
+
+inline int Round(float value) { return static_cast<int>(value + std::copysign(0.5f, value)); }
 
 // All of a source but its straight path.
 struct Body {

@@ -97,6 +97,15 @@ TEST(CompactBudget, ACrowdOfNewcomersDoesNotHoldUpTheLoudest) {
   EXPECT_GT(std::ranges::count(link.receiver.packet().sources, true, &HeardSource::has_late), 400);
 }
 
+TEST(CompactBudget, TheQuietestAreSentBetweenUpdatesWhenThereAreBitsToSpare) {
+  Packet packet = MadeUp(11).Crowd(200, 2);
+  Link link;
+  for (packet.pass = 0; packet.pass < 120; ++packet.pass) link.Pass(packet);
+  for (SourceId id = 0; id < 200; ++id) {
+    EXPECT_NEAR(LevelDb(link.receiver.packet(), id), LevelDb(packet, id), 0.5) << id;
+  }
+}
+
 TEST(CompactBudget, TapsOfLikeStrengthDoNotTakeTurns) {
   MadeUp made_up(8);
   Packet packet = made_up.Crowd(12);
@@ -247,7 +256,8 @@ TEST(CompactStates, NoNetworkMakesAnAudibleSourceInaudibleOrTakesOneBackInTime) 
     std::map<SourceId, std::pair<Tick, float>> newest;
     Packet packet;
     int current = 0;
-    for (Tick tick = 1; tick <= 420; ++tick) {
+    // On the poorest link the roll call takes five seconds to go round, and then may be lost.
+    for (Tick tick = 1; tick <= 900; ++tick) {
       for (int i = 0; i < (tick == 1 ? 60 : tick < 300 && tick % 3 == 0 ? 2 : 0); ++i) {
         const SourceId id = random() % 80 * spacing;
         if (random() % 3 == 0) {
@@ -283,7 +293,7 @@ TEST(CompactStates, NoNetworkMakesAnAudibleSourceInaudibleOrTakesOneBackInTime) 
         ASSERT_GE(now, newest[source.id]);
         newest[source.id] = now;
       }
-      current += got.tick + 10 >= tick ? 1 : 0;
+      current += tick <= 420 && got.tick + 10 >= tick ? 1 : 0;
     }
     EXPECT_GT(current, seed % 6 == 3 ? 60 : 300) << seed;
     std::map<SourceId, Tick> listed;
