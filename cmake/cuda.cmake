@@ -11,7 +11,9 @@ if(EARSHOT_CUDA AND EARSHOT_NVCC)
   set(nvcc_version "${CMAKE_MATCH_1}")
   if(nvcc_version VERSION_GREATER_EQUAL 12)
     # Machine code for Ampere, Ada and Hopper; the driver compiles the PTX for any other card.
-    set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "GPUs to build for")
+    if(NOT DEFINED ENV{CUDAARCHS})
+      set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "GPUs to build for")
+    endif()
     set(CMAKE_CUDA_COMPILER ${EARSHOT_NVCC} CACHE FILEPATH "CUDA compiler")
     enable_language(CUDA)
     # CMake knows this flag only from 3.25.2, and Debian 12 has 3.25.1.
