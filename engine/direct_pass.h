@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -25,5 +27,24 @@ struct Outcome {
 void PassDirect(const HostScene& scene, const Frame& frame, const Outcome& outcome,
                 std::span<const Pose> listeners, std::span<const Pose> sources,
                 std::vector<Packet>& packets);
+
+// The same, again and again. The first pass after an update copies its packets. While nothing but
+// poses and capsules change, the others touch only the loudest sources of each.
+class DirectPasses {
+ public:
+  DirectPasses();
+  ~DirectPasses();
+
+  // `pass` counts from 0 after each update. Gives up if a pause empties `outcome`. The result is
+  // valid until the next call.
+  std::span<Packet> Run(const HostScene& scene, const Frame& frame, const Outcome& outcome,
+                        std::span<const Pose> listeners, std::span<const Pose> sources,
+                        std::uint32_t pass, const PassHooks& hooks);
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace earshot

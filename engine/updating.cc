@@ -167,16 +167,13 @@ absl::Status World::Update(const Pause& pause) {
   return status;
 }
 
-std::span<const Packet> World::PassDirect() {
+std::span<const Packet> World::PassDirect(const PassHooks& hooks) {
   State& state = *state_;
   if (state.last.packets.empty()) return {};
   std::vector<Pose> sources = state.sources.Poses();
   std::erase_if(sources, [](const Pose& source) { return source.is_muted; });
-  earshot::PassDirect(state.pipeline->host(), state.Setting(), state.last, state.listeners.Poses(),
-                      sources, state.passed);
-  for (Packet& packet : state.passed) packet.pass = state.passes;
-  ++state.passes;
-  return state.passed;
+  return state.direct_passes.Run(state.pipeline->host(), state.Setting(), state.last,
+                                 state.listeners.Poses(), sources, state.passes++, hooks);
 }
 
 }  // namespace earshot

@@ -43,6 +43,15 @@ struct WorldOptions {
 // holds nothing up.
 using Pause = std::function<void()>;
 
+// Lets a server send each packet of a direct pass as soon as it is ready, and cut in on the pass.
+// Any may be empty.
+struct PassHooks {
+  // These two are called on several threads at once, and must not call the world.
+  std::function<void(const Packet&)> take;
+  std::function<bool()> wants_pause;
+  Pause pause;  // Soon after it is wanted. It may call the setters and Ask().
+};
+
 // One match: geometry and poses in, a packet per listener out.
 //
 // Not thread-safe; different worlds may be used at once. Setters are cheap and take effect at the
@@ -81,7 +90,7 @@ class World {
   // The last update's packets, with the straight paths of the newest poses and capsules, for a
   // small part of an update's cost. A listener or a source that has since come, or changed its
   // generation, is left out until the next update. Valid until the next call.
-  std::span<const Packet> PassDirect();
+  std::span<const Packet> PassDirect(const PassHooks& hooks = {});
 
   // A packet for each of the query's listeners, in order of id. A pair of the world's own comes
   // from the last update, as in PassDirect(), if it can. The others are traced in the geometry of

@@ -74,7 +74,7 @@ struct World::State {
   Outcome last;
   Outcome next;                 // Kept for its memory.
   std::vector<Packet> unmuted;  // Those of `last` without its muted sources, if it has any.
-  std::vector<Packet> passed;
+  DirectPasses direct_passes;
   std::uint32_t passes = 0;  // Since the last update.
   UpdateStats stats;
 };

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <random>
 
@@ -83,6 +85,72 @@ TEST_P(DirectPassTest, FindsTheWallsAgainAndSeesTheNewestCapsules) {
   EXPECT_NEAR(bare_db, -40 - 20 * std::log10(7.5), 0.1);
   ASSERT_EQ(room.world().SetCapsule({1, {5, -1, 0}, {5, 1, 0}, 0.4}), absl::OkStatus());
   EXPECT_LT(straight_db(), bare_db - 6);
+}
+
+// The listener bobs in and out of the shadow of a screen.
+TEST_P(DirectPassTest, PassAfterPassKeepsEachSourcesPathsItsOwn) {
+  MeshData walls;
+  AddWall(walls, 0, -50, 0, 50, -50, 3);
+  Room room(walls, Uniform(1, 0), Options());
+  constexpr SourceId kSources = 40;
+  const auto place_of = [](SourceId id) { return Position{-2.0 - 0.25 * id, 3.2 - 0.02 * id, 0}; };
+  for (SourceId id = 0; id < kSources; ++id) room.PlaceSource(id, place_of(id));
+  room.PlaceListener(0, {5, 3.3, 0});
+  room.Update(1);
+  std::mt19937 random(2);
+  for (int pass = 0; pass < 30; ++pass) {
+    const Position ear = {5, std::uniform_real_distribution(2.2, 3.8)(random), 0};
+    room.PlaceListener(0, ear);
+    const Packet& packet = room.world().PassDirect().front();
+    ASSERT_EQ(packet.sources.size(), kSources);
+    std::size_t paths = 0;
+    for (const HeardSource& source : packet.sources) {
+      ASSERT_EQ(source.first_path, paths);
+      paths += source.path_count;
+      const Position at = place_of(source.id);
+      const double clearance_m = at[1] + (ear[1] - at[1]) * at[0] / (at[0] - ear[0]) - 3;
+      if (source.id >= 20 || std::fabs(clearance_m) < 0.02) continue;  // Those are the loudest.
+      const Path& first = packet.PathsOf(source).front();
+      EXPECT_EQ(first.kind, clearance_m > 0 ? PathKind::kDirect : PathKind::kDiffracted);
+      EXPECT_NEAR(first.delay_s, Distance(at, ear) / kSpeed, clearance_m > 0 ? 1e-5 : 5e-4);
+    }
+    EXPECT_EQ(packet.paths.size(), paths);
+  }
+}
+
+TEST_P(DirectPassTest, APauseMayEditAndAskAndEachPacketIsTakenOnce) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
+  World& world = room.world();
+  constexpr ListenerId kListeners = 12;
+  room.PlaceSource(0, kRoomSource);
+  room.PlaceListener(0, kRoomListener);
+  for (ListenerId id = 1; id < kListeners; ++id) {
+    ASSERT_EQ(world.SetListener({id, kRoomListener, 200}), absl::OkStatus());
+  }
+  room.Update(1);
+  std::atomic<ListenerId> taken = 0;
+  int answers = 0;
+  tbb::task_arena arena(2);
+  PassHooks hooks = {.take = [&](const Packet& packet) { taken += 1 + packet.listener; },
+                     .wants_pause = [] { return true; },
+                     .pause =
+                         [&] {
+                           room.PlaceSource(0, {3, 1.5, 5});
+                           const auto heard = world.Ask({.source_ids = {0}, .listener_ids = {0}});
+                           answers += heard.ok() && heard->front().sources.size() == 1 ? 1 : 0;
+                         }};
+  const auto pass = [&] { return arena.execute([&] { return world.PassDirect(hooks).size(); }); };
+  EXPECT_EQ(pass(), kListeners);
+  EXPECT_EQ(taken, kListeners * (kListeners + 1) / 2);
+  EXPECT_GE(answers, 5);
+  EXPECT_NEAR(Pass(room).paths.front().delay_s, 4 / kSpeed, 1e-5);
+
+  // A query after the last listener has gone drops the update.
+  hooks.pause = [&] {
+    for (ListenerId id = 0; id < kListeners; ++id) world.RemoveListener(id).IgnoreError();
+    world.Ask({}).IgnoreError();
+  };
+  EXPECT_EQ(pass(), 0);
 }
 
 // Scenario 24, on the server's side.
