@@ -29,4 +29,4 @@ set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS EARSHOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(earshot PRIVATE
   earshot_audio_file earshot_compact earshot_connection earshot_engine earshot_import earshot_proto
-  earshot_renderer earshot_server absl::str_format CLI11::CLI11 TBB::tbb)
+  earshot_renderer earshot_server absl::str_format absl::synchronization CLI11::CLI11 TBB::tbb)

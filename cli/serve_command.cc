@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/synchronization/mutex.h"
 #include "cli/backend_flag.h"
 #include "cli/or_throw.h"
 #include "engine/backend.h"
@@ -22,6 +23,8 @@ void Serve(const ServerOptions& options) {
   sigaddset(&stop, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 
+  // Debian's Abseil looks for deadlocks at each of gRPC's locks, under one lock of its own.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   OrThrow(CheckBackend(options.backend));
   const std::unique_ptr<Server> server = OrThrow(Server::Start(options));
   int received = 0;

@@ -6,13 +6,16 @@ add_library(earshot_server STATIC
   address.cc
   background.cc
   compute.cc
+  cpu_meter.cc
   encoders.cc
   hearing.cc
+  lazy_calls.cc
   live_world.cc
   match.cc
   mesh_file.cc
   mesh_store.cc
   outbox.cc
+  readers.cc
   server.cc
   service.cc
   telemetry.cc

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_scheduler_observer.h>
 
 #include <condition_variable>
 #include <cstdint>
@@ -38,8 +39,20 @@ class Compute {
   [[nodiscard]] int threads() const { return threads_; }
 
  private:
+  // Sees each thread that comes to trace, and goes.
+  class Doorman final : public tbb::task_scheduler_observer {
+   public:
+    explicit Doorman(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(); }
+    ~Doorman() override { observe(false); }
+
+   private:
+    void on_scheduler_entry(bool is_worker) override;
+    void on_scheduler_exit(bool is_worker) override;
+  };
+
   const int threads_;
   tbb::task_arena updates_;
+  Doorman doorman_;
   tbb::task_arena chores_;  // Apart, so that busy worlds cannot take every slot.
 
   std::mutex mutex_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <vector>
@@ -12,27 +12,36 @@
 
 namespace earshot {
 
+using Publisher = std::function<void(const EncodedPacket&)>;
+
 // A world's listeners, each with the state of its compact stream. A packet is encoded once in each
-// form, however many read it. Not thread-safe. Works on the calling thread's TBB arena.
+// form, however many read it. Not thread-safe, but for EncodePass().
 class Encoders {
  public:
   void Set(const Listener& listener);
   void Remove(ListenerId listener) { streams_.erase(listener); }
 
-  // Starts again for those whose compact packets are in `newcomers`.
-  void Resend(const Demand& newcomers);
+  // Those of an update's `packets` that are in demand in the plain form, and whose listeners are
+  // still there. Works on the calling thread's TBB arena.
+  [[nodiscard]] std::vector<EncodedPacket> EncodeUpdate(std::span<const Packet> packets,
+                                                        const Demand& demand) const;
 
-  // Those of `packets` that are in demand in that form, and whose listeners are still there.
-  std::vector<EncodedPacket> Encode(std::span<const Packet> packets, PacketForm form,
-                                    const Demand& demand, double now_s);
+  // Starts again for those whose compact packets are in `newcomers`.
+  void BeginPass(const Demand& demand, const Demand& newcomers, double now_s);
+  // In each form that was in demand then, unless the listener has since left. May be called for
+  // different listeners at once.
+  void EncodePass(const Packet& packet, const Publisher& publish);
 
  private:
   struct Stream {
     Sender sender;
     std::uint32_t bits_per_second = 0;
+    bool wants_plain = false;
+    bool wants_compact = false;
   };
 
   std::map<ListenerId, Stream> streams_;
+  double now_s_ = 0;
 };
 
 }  // namespace earshot

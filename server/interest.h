@@ -23,6 +23,8 @@ class Demand {
     if (interest.packets) wanted_.emplace(interest.form, interest.listener);
   }
 
+  void Merge(const Demand& more) { wanted_.insert(more.wanted_.begin(), more.wanted_.end()); }
+
   [[nodiscard]] bool empty() const { return wanted_.empty(); }
   [[nodiscard]] bool WantsPasses() const {
     return !empty() && wanted_.rbegin()->first != PacketForm::kPlain;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "server/cpu_meter.h"
 
 namespace earshot {
 namespace {
@@ -15,6 +17,8 @@ constexpr std::size_t kMaxJobs = 16'384;
 constexpr std::chrono::seconds kQueryKeepsAwake(2);
 // Requests may take this long of an update, and beyond that half of its time.
 constexpr std::chrono::milliseconds kFreeInterruption(20);
+// A larger query may take long enough to need direct passes of its own.
+constexpr std::size_t kMaxPairsInPass = 256;
 constexpr double kLockStepSeconds = 0.1;
 
 bool HasGeometry(const v1::WorldEdits& edits) {
@@ -42,6 +46,7 @@ LiveWorld::LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional
       meshes_(meshes),
       compute_(compute),
       telemetry_(telemetry),
+      readers_(id_),
       match_(std::move(match)),
       thread_([this] { Run(); }) {}
 
@@ -65,15 +70,24 @@ void LiveWorld::Post(Job job) {
     return job.run(refusal);
   }
   jobs_.push_back(std::move(job));
+  has_news_ = true;
+  lock.unlock();
+  wake_.notify_one();
+}
+
+void LiveWorld::Wake() {
+  const std::lock_guard lock(mutex_);
+  has_news_ = true;
   wake_.notify_one();
 }
 
 // Needs `mutex_`. Held geometry comes first, being older.
-std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs(bool is_paused) {
+std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs(Busy busy) {
+  has_news_ = false;
   std::vector<Job> ready;
   for (std::deque<Job>* queue : {&held_, &jobs_}) {
     for (; !queue->empty() && queue->front().ready(); queue->pop_front()) {
-      if (is_paused && !queue->front().may_interrupt) break;
+      if (queue->front().may_interrupt < busy) break;
       ready.push_back(std::move(queue->front()));
     }
   }
@@ -81,17 +95,16 @@ std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs(bool is_paused) {
 }
 
 void LiveWorld::RunJobs(std::vector<Job>& jobs) {
+  is_in_job_ = true;
   for (Job& job : jobs) std::exchange(job, {}).run(absl::OkStatus());
+  is_in_job_ = false;
 }
 
 LiveWorld::Meshes LiveWorld::OrderMeshes(const v1::WorldEdits& edits) {
   std::set<MeshHash> hashes;
   for (const v1::MeshInstance& instance : edits.instances()) hashes.insert(instance.mesh_hash());
   return meshes_.Order(hashes, metres_per_unit_, [weak = weak_from_this()](const MeshOrder&) {
-    if (const std::shared_ptr<LiveWorld> world = weak.lock()) {
-      const std::lock_guard lock(world->mutex_);
-      world->wake_.notify_one();
-    }
+    if (const std::shared_ptr<LiveWorld> world = weak.lock()) world->Wake();
   });
 }
 
@@ -135,6 +148,7 @@ void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
 
 void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
                     Done<v1::QueryWorldResponse> done) {
+  const bool is_small = PairsIn(query, listener_count_) <= kMaxPairsInPass;
   auto work = [this, query = std::move(query),
                is_cancelled = std::move(is_cancelled)]() -> absl::StatusOr<v1::QueryWorldResponse> {
     if (is_cancelled()) return absl::CancelledError("the query was given up before its turn");
@@ -143,38 +157,28 @@ void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
     if (has_slept_ && !match_->listeners().empty()) UpdateAndPublish({}, {}).IgnoreError();
     return match_->Ask(query, [this] { PassIfDue(); });
   };
-  Post(MakeJob(nullptr, std::move(work), std::move(done)));
+  Job job = MakeJob(nullptr, std::move(work), std::move(done));
+  job.may_interrupt = is_small ? Busy::kPassing : Busy::kUpdating;
+  Post(std::move(job));
 }
 
 void LiveWorld::Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done) {
   Job job =
       MakeJob(nullptr, [this, listener] { return match_->Metrics(listener); }, std::move(done));
-  job.may_interrupt = false;
+  job.may_interrupt = Busy::kNo;
   Post(std::move(job));
 }
 
 absl::Status LiveWorld::Subscribe(Subscriber* subscriber, const Interest& interest) {
-  const std::lock_guard lock(mutex_);
-  if (!closed_.ok()) return closed_;
-  if (interest.listener && !listeners_.contains(*interest.listener)) {
-    return NoSuchListener(*interest.listener);
-  }
-  subscribers_[subscriber] = interest;
-  if (interest.form == PacketForm::kCompact) newcomers_.Add(interest);
-  wake_.notify_one();
-  return absl::OkStatus();
-}
-
-void LiveWorld::Unsubscribe(Subscriber* subscriber) {
-  const std::lock_guard lock(mutex_);
-  subscribers_.erase(subscriber);
+  absl::Status status = readers_.Add(subscriber, interest);
+  Wake();
+  return status;
 }
 
 void LiveWorld::Close(const absl::Status& why) {
   const std::lock_guard lock(mutex_);
   closed_.Update(why);
-  for (const auto& [subscriber, interest] : subscribers_) subscriber->OnEnd(closed_);
-  subscribers_.clear();
+  readers_.Close(why);
   wake_.notify_one();
 }
 
@@ -184,14 +188,15 @@ void LiveWorld::Run() {
   std::unique_lock lock(mutex_);
   while (closed_.ok()) {
     if (!ticking) due = std::max(due, Clock::now());
-    const Demand demand = Wanted();
-    ticking = periods_ && !listeners_.empty() && (!demand.empty() || Clock::now() < queried_until_);
+    const std::shared_ptr<const Demand> demand = readers_.demand();
+    ticking =
+        periods_ && listener_count_ > 0 && (!demand->empty() || Clock::now() < queried_until_);
     has_slept_ |= !ticking;
     const bool tick = ticking && Clock::now() >= due;
-    const bool passing = ticking && !has_slept_ && demand.WantsPasses();
+    const bool passing = ticking && !has_slept_ && demand->WantsPasses();
     const bool pass = passing && Clock::now() >= pass_due_;
     // Requests that arrive from here on wait for the next round, so they cannot starve the clock.
-    std::vector<Job> jobs = TakeReadyJobs(false);
+    std::vector<Job> jobs = TakeReadyJobs(Busy::kNo);
     if (!tick && !pass && jobs.empty()) {
       const Clock::time_point next = passing ? std::min(due, pass_due_) : due;
       ticking ? static_cast<void>(wake_.wait_until(lock, next)) : wake_.wait(lock);
@@ -200,9 +205,14 @@ void LiveWorld::Run() {
     lock.unlock();
     compute_.Run([&] {
       RunJobs(jobs);
+      busy_since_ = Clock::now();
+      interrupted_ = {};
       if (tick) {
         // A failure is logged and counted; the next may succeed.
-        UpdateAndPublish({}, [this] { Interrupt(); }).IgnoreError();
+        UpdateAndPublish({}, [this] {
+          Interrupt(Busy::kUpdating);
+          PassIfDue();
+        }).IgnoreError();
       } else if (pass) {
         PassAndPublish();
       }
@@ -225,58 +235,42 @@ void LiveWorld::Run() {
   stopped_ = true;
 }
 
-void LiveWorld::Interrupt() {
-  if (const Clock::time_point start = Clock::now();
-      2 * interrupted_ < start - update_start_ + 2 * kFreeInterruption) {
-    std::unique_lock lock(mutex_);
-    std::vector<Job> jobs = TakeReadyJobs(true);
-    lock.unlock();
-    RunJobs(jobs);
-    interrupted_ += Clock::now() - start;
-  }
-  PassIfDue();
+bool LiveWorld::WantsInterrupt() const {
+  return has_news_.load(std::memory_order_relaxed) &&
+         2 * interrupted_ < Clock::now() - busy_since_ + 2 * kFreeInterruption;
 }
 
-// Needs `mutex_`.
-Demand LiveWorld::Wanted() const {
-  Demand demand;
-  for (const auto& [subscriber, interest] : subscribers_) demand.Add(interest);
-  return demand;
-}
-
-absl::Status LiveWorld::NoSuchListener(ListenerId listener) const {
-  return absl::NotFoundError(absl::StrCat("world '", id_, "' has no listener ", listener));
+void LiveWorld::Interrupt(Busy busy) {
+  if (!WantsInterrupt()) return;
+  const Clock::time_point start = Clock::now();
+  std::unique_lock lock(mutex_);
+  std::vector<Job> jobs = TakeReadyJobs(busy);
+  lock.unlock();
+  RunJobs(jobs);
+  interrupted_ += Clock::now() - start;
 }
 
 v1::EditReport LiveWorld::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes) {
   v1::EditReport report = match_->Apply(edits, meshes);
-  const std::lock_guard lock(mutex_);
-  if (listeners_ == match_->listeners()) return report;
-  for (const ListenerId id : std::exchange(listeners_, match_->listeners())) {
-    if (listeners_.contains(id)) continue;
-    for (const auto& [subscriber, interest] : subscribers_) {
-      subscriber->OnListenerLeft(id);
-      if (interest.listener == id) subscriber->OnEnd(NoSuchListener(id));
-    }
-    std::erase_if(subscribers_, [&](const auto& entry) { return entry.second.listener == id; });
-  }
+  listener_count_ = match_->listeners().size();
+  readers_.SetListeners(match_->listeners());
   return report;
 }
 
 // `demand` is what is wanted besides the subscribers' packets.
 absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand demand,
                                                                        const Pause& pause) {
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& [subscriber, interest] : subscribers_) demand.Add(interest);
-  }
+  demand.Merge(*readers_.demand());
   update_start_ = Clock::now();
-  interrupted_ = {};
   // What was traced before a sleep is too old to pass on.
   if (std::exchange(has_slept_, false)) pass_due_ = Clock::time_point::max();
   absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(demand, pause);
   last_update_took_ = Clock::now() - update_start_;
-  if (packets.ok()) Publish(*packets);
+  if (packets.ok()) {
+    const CpuMeter::Serving serving;
+    for (const EncodedPacket& packet : *packets) readers_.Publish(packet);
+    readers_.Flush();
+  }
   PassAndPublish();
   return packets;
 }
@@ -284,37 +278,33 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
 // An update ends with a pass, so one that is due near the update's likely end waits for that.
 void LiveWorld::PassIfDue() {
   const Clock::time_point now = Clock::now();
-  if (has_slept_ || now < pass_due_) return;
+  if (has_slept_ || is_passing_ || now < pass_due_) return;
   if (std::chrono::abs(update_start_ + last_update_took_ - now) > periods_->direct_pass / 4) {
     PassAndPublish();
   }
 }
 
 void LiveWorld::PassAndPublish() {
-  const Clock::time_point now = Clock::now();
-  if (periods_) pass_due_ = now + periods_->direct_pass;
-  std::unique_lock lock(mutex_);
-  const Demand demand = Wanted();
-  if (!demand.WantsPasses()) return;
-  const Demand newcomers = std::exchange(newcomers_, {});
-  lock.unlock();
-  const double now_s = periods_ ? std::chrono::duration<double>(now.time_since_epoch()).count()
+  const Clock::time_point start = Clock::now();
+  if (periods_) pass_due_ = start + periods_->direct_pass;
+  const Demand newcomers = readers_.TakeNewcomers();
+  const std::shared_ptr<const Demand> demand = readers_.demand();
+  if (!demand->WantsPasses()) return;
+  const double now_s = periods_ ? std::chrono::duration<double>(start.time_since_epoch()).count()
                                 : kLockStepSeconds * static_cast<double>(match_->updates());
-  Publish(match_->PassDirect(demand, newcomers, now_s));
-}
-
-// `packets` are in order of form, and then of listener.
-void LiveWorld::Publish(std::span<const EncodedPacket> packets) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [subscriber, interest] : subscribers_) {
-    if (!interest.packets) continue;
-    std::span<const EncodedPacket> wanted =
-        std::ranges::equal_range(packets, interest.form, {}, &EncodedPacket::form);
-    if (interest.listener) {
-      wanted = std::ranges::equal_range(wanted, *interest.listener, {}, &EncodedPacket::listener);
-    }
-    if (!wanted.empty()) subscriber->OnPackets(wanted);
-  }
+  // Within a job, the jobs behind it must wait.
+  const bool may_pause = periods_ && !is_in_job_;
+  is_passing_ = true;
+  match_->PassDirect(
+      *demand, newcomers, now_s, [this](const EncodedPacket& packet) { readers_.Publish(packet); },
+      [&] { return may_pause && WantsInterrupt(); }, [this] { Interrupt(Busy::kPassing); });
+  is_passing_ = false;
+  const CpuMeter::Serving serving;
+  readers_.Flush();
+  has_news_ = true;  // A job may have been too large for the pass.
+  // Passes grow dearer as an update grows older, so they must not be let take all its time.
+  const Clock::time_point end = Clock::now();
+  if (periods_) pass_due_ = std::max(pass_due_, end + (end - start));
 }
 
 }  // namespace earshot

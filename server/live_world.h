@@ -7,12 +7,9 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
-#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -20,19 +17,9 @@
 #include "absl/status/statusor.h"
 #include "server/compute.h"
 #include "server/match.h"
+#include "server/readers.h"
 
 namespace earshot {
-
-// A stream's view of a world. Calls come from any thread, must be quick, and must not call back
-// into the world.
-class Subscriber {
- public:
-  virtual ~Subscriber() = default;
-
-  virtual void OnPackets(std::span<const EncodedPacket> packets) = 0;
-  virtual void OnListenerLeft(ListenerId listener) = 0;
-  virtual void OnEnd(const absl::Status& why) = 0;
-};
 
 struct EditOutput {
   // Geometry that waits for a mesh is reported apart from the rest of its request.
@@ -51,7 +38,8 @@ struct StepOutput {
 // Runs one Match: takes requests from the network in order, keeps the clock, and hands packets to
 // subscribers. Its thread sleeps unless there is a request, or a listener that someone is reading.
 //
-// A clocked world pauses its updates for edits, queries and direct passes.
+// A clocked world pauses its updates for edits, queries and direct passes, and its direct passes
+// for edits and small queries.
 //
 // While a request's meshes are being built, a lock-step world waits, leaving the tracing threads to
 // others. A clocked world goes on, and holds back only geometry.
@@ -79,10 +67,9 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   void Ask(Query query, std::function<bool()> is_cancelled, Done<v1::QueryWorldResponse> done);
   void Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done);
 
-  // Fails with NotFound if the listener is unknown. On success, `subscriber` must stay alive until
-  // Unsubscribe() has returned.
+  // As in Readers.
   absl::Status Subscribe(Subscriber* subscriber, const Interest& interest);
-  void Unsubscribe(Subscriber* subscriber);
+  void Unsubscribe(Subscriber* subscriber) { readers_.Remove(subscriber); }
 
   // Ends every subscription and request, present and future, with `why`. The thread then frees
   // the match and stops. The owner must call this and Join() before letting go.
@@ -93,31 +80,34 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
  private:
   using Meshes = std::shared_ptr<const MeshOrder>;
 
+  // What the world's thread is in the middle of. Each may be cut into for fewer jobs than the last.
+  enum class Busy : std::uint8_t { kNo, kUpdating, kPassing };
+
   struct Job {
     [[nodiscard]] bool ready() const { return !awaited || awaited->ready(); }
 
     Meshes awaited;  // May be null.
     // Gets OK when its turn has come, or the reason why it never will.
     std::function<void(const absl::Status&)> run;
-    bool may_interrupt = true;  // An update.
+    Busy may_interrupt = Busy::kPassing;  // At most.
   };
 
   template <typename Result, typename Work>
   static Job MakeJob(Meshes awaited, Work work, Done<Result> done);
   void Post(Job job);
-  std::vector<Job> TakeReadyJobs(bool is_paused);
-  static void RunJobs(std::vector<Job>& jobs);
+  std::vector<Job> TakeReadyJobs(Busy busy);
+  void RunJobs(std::vector<Job>& jobs);
   Meshes OrderMeshes(const v1::WorldEdits& edits);
   EditOutput ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes, const Done<EditOutput>& done);
   void Run();
-  void Interrupt();
-  [[nodiscard]] Demand Wanted() const;
-  [[nodiscard]] absl::Status NoSuchListener(ListenerId listener) const;
+  void Wake();
+  // May also be called on the threads of a direct pass.
+  [[nodiscard]] bool WantsInterrupt() const;
+  void Interrupt(Busy busy);
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
   absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish(Demand demand, const Pause& pause);
   void PassIfDue();
   void PassAndPublish();
-  void Publish(std::span<const EncodedPacket> packets);
 
   const std::string id_;
   const std::optional<Periods> periods_;
@@ -125,25 +115,28 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   MeshStore& meshes_;
   Compute& compute_;
   Telemetry& telemetry_;
+  Readers readers_;
 
   // For the world's thread only.
   std::unique_ptr<Match> match_;
   std::deque<Job> held_;   // Geometry that waits for a mesh, or behind some that does.
   bool has_slept_ = true;  // Since the last update began.
+  bool is_in_job_ = false;
+  bool is_passing_ = false;
   Clock::time_point update_start_;
   Clock::duration last_update_took_{};
-  Clock::duration interrupted_{};  // Of the update under way, by requests.
+  Clock::time_point busy_since_;   // Of the update, or of a direct pass outside one.
+  Clock::duration interrupted_{};  // Since then, by requests.
   Clock::time_point pass_due_;
   Clock::time_point queried_until_;  // The clock runs until then, with or without readers.
 
-  std::mutex mutex_;  // Guards the five members after `wake_`.
+  std::mutex mutex_;  // Guards the two members after `wake_`. Taken before that of `readers_`.
   std::condition_variable wake_;
   std::deque<Job> jobs_;
-  std::map<Subscriber*, Interest> subscribers_;
-  Demand newcomers_;  // Since the last direct pass.
-  std::set<ListenerId> listeners_;
   absl::Status closed_;  // OK while open.
 
+  std::atomic<bool> has_news_ = false;  // A job may be ready. It spares most pauses the lock.
+  std::atomic<std::size_t> listener_count_ = 0;
   std::atomic<bool> stopped_ = false;
   std::thread thread_;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <iterator>
 #include <span>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "base/check_range.h"
 #include "proto/convert.h"
 #include "server/compute.h"
+#include "server/cpu_meter.h"
 #include "server/hearing.h"
 
 namespace earshot {
@@ -20,6 +20,16 @@ using Clock = std::chrono::steady_clock;
 
 double SecondsSince(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+// The same pause, but that it adds its time to `paused_s`. It lasts as long as its arguments.
+Pause Timed(const Pause& pause, double& paused_s) {
+  if (!pause) return {};
+  return [&] {
+    const Clock::time_point start = Clock::now();
+    pause();
+    paused_s += SecondsSince(start);
+  };
 }
 
 // Keeps a response under the 16 MiB that a client is told to allow.
@@ -45,6 +55,7 @@ Match::~Match() {
 }
 
 v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes) {
+  const CpuMeter::Serving serving;
   v1::EditReport report;
   report.set_first_update(updates_ + 1);
   const auto check = [&](const absl::Status& status) {
@@ -118,15 +129,10 @@ absl::StatusOr<std::vector<EncodedPacket>> Match::Update(const Demand& demand, c
     ++updates_;  // As in the engine, one that fails has a number too.
     const Clock::time_point start = Clock::now();
     double paused_s = 0;
-    const Pause timed_pause = [&] {
-      const Clock::time_point paused = Clock::now();
-      pause();
-      paused_s += SecondsSince(paused);
-    };
-    if (absl::Status status = world_->Update(pause ? timed_pause : pause); !status.ok())
-      return status;
+    if (absl::Status status = world_->Update(Timed(pause, paused_s)); !status.ok()) return status;
+    const CpuMeter::Serving serving;
     const Clock::time_point traced = Clock::now();
-    auto encoded = encoders_.Encode(world_->packets(), PacketForm::kPlain, demand, 0);
+    auto encoded = encoders_.EncodeUpdate(world_->packets(), demand);
     telemetry_.RecordUpdate(id_, world_->stats(), SecondsSince(traced),
                             SecondsSince(start) - paused_s);
     return encoded;
@@ -138,34 +144,38 @@ absl::StatusOr<std::vector<EncodedPacket>> Match::Update(const Demand& demand, c
   return packets;
 }
 
-std::vector<EncodedPacket> Match::PassDirect(const Demand& demand, const Demand& newcomers,
-                                             double now_s) {
-  auto encoded = CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<EncodedPacket>> {
+void Match::PassDirect(const Demand& demand, const Demand& newcomers, double now_s,
+                       const Publisher& publish, const std::function<bool()>& wants_pause,
+                       const Pause& pause) {
+  const absl::Status status = CatchOutOfMemory([&] {
     const Clock::time_point start = Clock::now();
-    encoders_.Resend(newcomers);
-    const std::span<const Packet> packets = world_->PassDirect();
-    std::vector<EncodedPacket> all;
-    for (const PacketForm form : {PacketForm::kPlainFast, PacketForm::kCompact}) {
-      std::ranges::move(encoders_.Encode(packets, form, demand, now_s), std::back_inserter(all));
-    }
-    telemetry_.direct_pass_seconds.Observe(SecondsSince(start));
-    return all;
+    double paused_s = 0;
+    encoders_.BeginPass(demand, newcomers, now_s);
+    const auto take = [&](const Packet& packet) {
+      const CpuMeter::Serving serving;
+      encoders_.EncodePass(packet, publish);
+    };
+    world_->PassDirect({take, wants_pause, Timed(pause, paused_s)});
+    telemetry_.direct_pass_seconds.Observe(SecondsSince(start) - paused_s);
+    return absl::OkStatus();
   });
-  if (encoded.ok()) return *std::move(encoded);
-  telemetry_.Warn(
-      absl::StrCat("world ", id_, " missed a direct pass: ", encoded.status().message()));
-  return {};
+  if (status.ok()) return;
+  telemetry_.Warn(absl::StrCat("world ", id_, " missed a direct pass: ", status.message()));
+}
+
+std::size_t PairsIn(const Query& query, std::size_t listener_count) {
+  const std::size_t named = query.listeners.size() + query.listener_ids.size();
+  return (named > 0 ? named : listener_count) * (query.sources.size() + query.source_ids.size());
 }
 
 absl::StatusOr<v1::QueryWorldResponse> Match::Ask(const Query& query, const Pause& pause) {
-  const std::size_t named = query.listeners.size() + query.listener_ids.size();
-  const std::size_t pairs =
-      (named > 0 ? named : listeners_.size()) * (query.sources.size() + query.source_ids.size());
+  const std::size_t pairs = PairsIn(query, listeners_.size());
   if (absl::Status status = CheckOneShots(query.one_shot_bytes, pairs); !status.ok()) return status;
   return CatchOutOfMemory([&]() -> absl::StatusOr<v1::QueryWorldResponse> {
     const Clock::time_point start = Clock::now();
     const absl::StatusOr<std::vector<Packet>> packets = world_->Ask(query, pause);
     if (!packets.ok()) return packets.status();
+    const CpuMeter::Serving serving;
     v1::QueryWorldResponse response;
     for (const Packet& packet : *packets) {
       for (const HeardSource& source : packet.sources) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -14,6 +16,9 @@
 #include "server/telemetry.h"
 
 namespace earshot {
+
+// Asked of a world with that many listeners.
+std::size_t PairsIn(const Query& query, std::size_t listener_count);
 
 // An engine World in the API's terms: messages in, encoded packets out. Not thread-safe. Works on
 // the calling thread's TBB arena.
@@ -30,9 +35,11 @@ class Match {
   // PassDirect() and Ask().
   absl::StatusOr<std::vector<EncodedPacket>> Update(const Demand& demand, const Pause& pause);
 
-  // The packets of the other forms, in order of form and then of listener.
-  std::vector<EncodedPacket> PassDirect(const Demand& demand, const Demand& newcomers,
-                                        double now_s);
+  // Gives `publish` the packets of the other forms as they are made, on several threads at once.
+  // The last two are as in PassHooks, and `pause` may call Apply() and Ask().
+  void PassDirect(const Demand& demand, const Demand& newcomers, double now_s,
+                  const Publisher& publish, const std::function<bool()>& wants_pause,
+                  const Pause& pause);
 
   // `pause` may call PassDirect().
   absl::StatusOr<v1::QueryWorldResponse> Ask(const Query& query, const Pause& pause);

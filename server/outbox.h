@@ -37,6 +37,7 @@ class Outbox {
   // Each returns null if there is none.
   SharedBytes TakeReport();
   SharedBytes TakePacket();
+  [[nodiscard]] bool has_packet() const { return !line_.empty(); }
 
  private:
   std::optional<v1::EditReport> report_;

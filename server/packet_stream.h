@@ -18,18 +18,20 @@
 namespace earshot {
 
 // The sending side of a call that carries packets and reports: one write at a time, from an
-// Outbox. `Reactor` is a gRPC reactor that writes ByteBuffers, so that all of a packet's readers
-// share its bytes. Thread-safe. Once the call has ended, every method does nothing, so a world's
-// callbacks may safely outlast it.
+// Outbox. `Reactor` is a gRPC reactor, or a LazyReactor, that writes ByteBuffers, so that all of a
+// packet's readers share its bytes. Thread-safe. Once the call has ended, every method does
+// nothing, so a world's callbacks may safely outlast it.
 template <typename Reactor>
 class PacketStream : public Reactor, public Subscriber {
  public:
-  explicit PacketStream(Telemetry& telemetry) : telemetry_(telemetry) {}
+  template <typename... Arguments>
+  explicit PacketStream(Telemetry& telemetry, Arguments&&... for_reactor)
+      : Reactor(std::forward<Arguments>(for_reactor)...), telemetry_(telemetry) {}
 
   // Makes a `Stream` that keeps itself alive until gRPC has finished with it.
   template <typename Stream = PacketStream, typename... Arguments>
-  static std::shared_ptr<Stream> Open(Telemetry& telemetry, Arguments&... arguments) {
-    auto stream = std::make_shared<Stream>(telemetry, arguments...);
+  static std::shared_ptr<Stream> Open(Telemetry& telemetry, Arguments&&... arguments) {
+    auto stream = std::make_shared<Stream>(telemetry, std::forward<Arguments>(arguments)...);
     stream->self_ = stream;
     telemetry.streams.Increment();
     return stream;
@@ -111,6 +113,9 @@ class PacketStream : public Reactor, public Subscriber {
 
   // Needs `mutex_`. gRPC never runs a reaction inside the call that starts its operation.
   void Pump() {
+    if constexpr (requires(Reactor& reactor) { reactor.Hurry(); }) {
+      if (writing_) this->Hurry();
+    }
     if (writing_) return;
     SharedBytes bytes = outbox_.TakeReport();
     if (!bytes) {
@@ -127,11 +132,14 @@ class PacketStream : public Reactor, public Subscriber {
         [](void* owner) { delete static_cast<SharedBytes*>(owner); }, new SharedBytes(bytes));
     message_ = grpc::ByteBuffer(&slice, 1);
     writing_ = headers_sent_ = true;
-    this->StartWrite(&message_);
+    // With more to come, gRPC may gather them into one system call.
+    grpc::WriteOptions options;
+    if (outbox_.has_packet()) options.set_buffer_hint();
+    this->StartWrite(&message_, options);
   }
 
   Telemetry& telemetry_;
-  std::mutex mutex_;  // Guards all below. Taken after a LiveWorld's, never before.
+  std::mutex mutex_;  // Guards all below. Taken after a world's, never before.
   Outbox outbox_;
   grpc::ByteBuffer message_;
   bool writing_ = false;

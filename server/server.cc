@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
+#include "server/lazy_calls.h"
 #include "server/mesh_file.h"
 #include "server/service.h"
 
@@ -83,8 +84,10 @@ struct Server::State {
     int port = 0;
     builder.AddListeningPort(where.ToString(), grpc::InsecureServerCredentials(), &port);
     builder.RegisterService(service.get());
+    listens = std::make_unique<LazyCalls>(builder.AddCompletionQueue(false));
     server = builder.BuildAndStart();
     if (!server) return absl::UnavailableError("gRPC could not bind it");
+    StartListening(*service, *listens);
     server->GetHealthCheckService()->SetServingStatus("earshot.v1.AcousticsService", true);
     return port;
   }
@@ -94,6 +97,7 @@ struct Server::State {
   MeshStore meshes;
   WorldRegistry worlds;
   std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<LazyCalls> listens;
   std::unique_ptr<grpc::Server> server;
   std::string address;
   std::string metrics_address;
@@ -131,6 +135,7 @@ Server::~Server() {
   state_->server->GetHealthCheckService()->Shutdown();
   state_->worlds.Stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  state_->listens->Stop();
 }
 
 const std::string& Server::address() const { return state_->address; }

@@ -13,6 +13,7 @@
 #include "proto/convert.h"
 #include "proto/mesh_codec.h"
 #include "server/edit_ledger.h"
+#include "server/lazy_calls.h"
 #include "server/packet_stream.h"
 
 namespace earshot {
@@ -170,13 +171,21 @@ using Api = v1::AcousticsService;
 using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<Api::WithCallbackMethod_UploadMesh<
     Api::WithCallbackMethod_CreateWorld<Api::WithCallbackMethod_DeleteWorld<
         Api::WithCallbackMethod_GetRoomMetrics<Api::WithRawCallbackMethod_DriveWorld<
-            Api::WithRawCallbackMethod_Listen<Api::WithRawCallbackMethod_StepWorld<
+            Api::WithRawMethod_Listen<Api::WithRawCallbackMethod_StepWorld<
                 Api::WithCallbackMethod_QueryWorld<Api::Service>>>>>>>>>;
 
 class Service final : public ServiceBase {
  public:
   Service(MeshStore& meshes, WorldRegistry& worlds, Compute& compute, Telemetry& telemetry)
       : meshes_(meshes), worlds_(worlds), compute_(compute), telemetry_(telemetry) {}
+
+  void StartListening(LazyCalls& calls) {
+    calls.Start(
+        [this](LazyCall& call, grpc::ServerCompletionQueue* queue, void* tag) {
+          RequestListen(&call.context, &call.request, &call.writer, queue, queue, tag);
+        },
+        [this](std::unique_ptr<LazyCall> call) { ServeListen(std::move(call)); });
+  }
 
  private:
   grpc::ServerUnaryReactor* FindMissingMeshes(CallbackServerContext* context,
@@ -227,16 +236,14 @@ class Service final : public ServiceBase {
     return stream.get();
   }
 
-  grpc::ServerWriteReactor<ByteBuffer>* Listen(CallbackServerContext* /*context*/,
-                                               const ByteBuffer* bytes) override {
-    const auto stream = WriteStream::Open(telemetry_);
+  void ServeListen(std::unique_ptr<LazyCall> call) {
     v1::ListenRequest request;
-    const auto world = ParseAndFind(*bytes, request);
+    const auto world = ParseAndFind(call->request, request);
+    const auto stream = PacketStream<LazyReactor>::Open(telemetry_, std::move(call));
     const absl::Status status =
         world.ok() ? stream->Follow(*world, {.listener = request.listener_id()}, request.form())
                    : world.status();
     if (!status.ok()) stream->Refuse(status);
-    return stream.get();
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* StepWorld(CallbackServerContext* /*context*/,
@@ -317,6 +324,10 @@ class Service final : public ServiceBase {
 std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
                                            Compute& compute, Telemetry& telemetry) {
   return std::make_unique<Service>(meshes, worlds, compute, telemetry);
+}
+
+void StartListening(grpc::Service& service, LazyCalls& calls) {
+  static_cast<Service&>(service).StartListening(calls);
 }
 
 }  // namespace earshot

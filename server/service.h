@@ -13,9 +13,15 @@ class Service;
 
 namespace earshot {
 
-// earshot.v1.AcousticsService on gRPC's callback API. Its handlers only parse and hand over: slow
-// work goes to a world's thread, to `meshes` or to `compute`. The arguments must outlive it.
+// earshot.v1.AcousticsService on gRPC's callback API, but for Listen. Its handlers only parse and
+// hand over: slow work goes to a world's thread, to `meshes` or to `compute`. The arguments must
+// outlive it.
 std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
                                            Compute& compute, Telemetry& telemetry);
+
+class LazyCalls;
+
+// Serves the Listen calls of a service from MakeService(), once its server has started.
+void StartListening(grpc::Service& service, LazyCalls& calls);
 
 }  // namespace earshot

@@ -1,15 +1,20 @@
 #include "server/telemetry.h"
 
+#include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
+#include <prometheus/metric_family.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/resource.h>
 
 #include <cstddef>
 #include <exception>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "server/cpu_meter.h"
 
 namespace earshot {
 namespace {
@@ -39,6 +44,24 @@ prometheus::Histogram& AddSeconds(prometheus::Registry& registry, const char* na
                                   const char* help) {
   return AddFamily<prometheus::Histogram>(registry, name, help).Add({}, SecondsBuckets());
 }
+
+// What the process has used, as of each scrape.
+class Usage final : public prometheus::Collectable {
+  [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    const auto seconds = [](timeval time) { return time.tv_sec + 1e-6 * time.tv_usec; };
+    prometheus::Registry now;
+    AddCounter(now, "process_cpu_seconds_total", "CPU time of the process.")
+        .Increment(seconds(usage.ru_utime) + seconds(usage.ru_stime));
+    AddCounter(now, "earshot_tracing_cpu_seconds_total",
+               "The part of the process's CPU time that is the engine's.")
+        .Increment(CpuMeter::TracingSeconds());
+    AddGauge(now, "earshot_peak_memory_bytes", "The most resident memory of the process so far.")
+        .Set(1024.0 * usage.ru_maxrss);
+    return now.Collect();
+  }
+};
 
 }  // namespace
 
@@ -85,6 +108,7 @@ Telemetry::Telemetry()
           AddSeconds(*registry_, "earshot_update_seconds", "Time to trace and encode one update.")),
       stage_seconds_(AddFamily<prometheus::Histogram>(*registry_, "earshot_update_stage_seconds",
                                                       "Time in each stage of an update.")),
+      usage_(std::make_shared<Usage>()),
       log_(std::make_unique<spdlog::logger>("earshot",
                                             std::make_shared<spdlog::sinks::stderr_sink_mt>())) {}
 
@@ -107,6 +131,7 @@ absl::StatusOr<int> Telemetry::Expose(const ListenAddress& address) {
     return absl::UnavailableError(error.what());
   }
   exposer_->RegisterCollectable(registry_);
+  exposer_->RegisterCollectable(usage_);
   return exposer_->GetListeningPorts().front();
 }
 

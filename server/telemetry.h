@@ -14,8 +14,9 @@
 #include "server/address.h"
 
 namespace prometheus {
+class Collectable;
 class Exposer;
-}
+}  // namespace prometheus
 
 namespace earshot {
 
@@ -67,6 +68,7 @@ class Telemetry {
   prometheus::Family<prometheus::Counter>& refusals_;
   prometheus::Histogram& update_seconds_;
   prometheus::Family<prometheus::Histogram>& stage_seconds_;
+  std::shared_ptr<prometheus::Collectable> usage_;
   std::unique_ptr<spdlog::logger> log_;
   std::unique_ptr<prometheus::Exposer> exposer_;
 };

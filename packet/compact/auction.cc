@@ -12,6 +12,7 @@ namespace {
 constexpr int kFollowed = 16;
 constexpr float kLeastAttention = 0.08f;
 constexpr int kRanked = 48;
+constexpr int kWatched = 32;  // As many as a direct pass refreshes.
 constexpr int kNextInLine = 8;
 
 constexpr float kRefreshShare = 0.15f;  // Of the budget.
@@ -48,7 +49,7 @@ void Market::Rank(Entries entries) {
     const float past = static_cast<float>(rank * rank) / (kFollowed * kFollowed);
     entry.attention += 1 / (1 + past * past);
     entry.is_followed = rank < kFollowed;
-    entry.is_watched = true;
+    entry.is_watched = rank < kWatched;
   }
 }
 

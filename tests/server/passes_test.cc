@@ -90,6 +90,29 @@ TEST_F(PassesTest, EachListenerKeepsToItsBudgetAndLearnsNothingUnderItsFloor) {
   EXPECT_EQ(packet.StateOf(99, 100 + kSteps), SourceState::kPending);
 }
 
+// Passes follow each other closely, so that many of the queries and edits cut in on one.
+TEST_F(PassesTest, PlayersComeAndGoAmidQueriesWhileOthersGoOnHearing) {
+  Restart({.direct_rate_hz = 1000});
+  const std::string world = Must(connection_->CreateWorld({}));
+  const auto game = connection_->Drive(world, {.form = PacketForm::kCompact});
+  const WorldEdits edits = Furnish(2, 6);
+  ASSERT_EQ(game->Send(edits), absl::OkStatus());
+  Must(game->Sync(kPatience));
+  const auto stays = connection_->Listen(world, 1, {PacketForm::kPlainFast});
+  Must(stays->Next(kPatience));
+  for (int round = 0; round < 10; ++round) {
+    const auto leaves = connection_->Listen(world, 6, {PacketForm::kCompact});
+    ASSERT_EQ(game->Send({.removed_listeners = {6}}), absl::OkStatus());
+    absl::Status status;
+    while (status.ok()) status = leaves->NextDatagrams(kPatience).status();
+    EXPECT_THAT(status, FailsWith(kNotFound, "no listener 6"));
+    EXPECT_EQ(Must(connection_->Query(world, {.source_ids = {1}})).size(), 5);
+    ASSERT_EQ(game->Send({.listeners = {edits.listeners[5]}}), absl::OkStatus());
+    Must(game->Sync(kPatience));
+    EXPECT_EQ(Must(stays->Next(kPatience)).sources.size(), 2);
+  }
+}
+
 TEST_F(PassesTest, AnUnknownFormOrABadBudgetIsRefusedByName) {
   const std::string world = SteppedWorld(1, 1);
   const auto stub = v1::AcousticsService::NewStub(

@@ -1,13 +1,12 @@
 #include "tests/server/server_fixture.h"
 
-#include <curl/curl.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
 
 #include "packet/mesh_builder.h"
+#include "tests/server/scrape.h"
 
 namespace earshot {
 
@@ -72,21 +71,7 @@ std::string ServerFixture::SteppedWorld(int sources, int listeners) {
 }
 
 double ServerFixture::Metric(const std::string& series) const {
-  const curl_write_callback append = [](char* data, std::size_t, std::size_t size, void* page) {
-    static_cast<std::string*>(page)->append(data, size);
-    return size;
-  };
-  std::string page;
-  const std::string url = "http://" + server_->metrics_address() + "/metrics";
-  CURL* curl = curl_easy_init();
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append);
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &page);
-  EXPECT_EQ(curl_easy_perform(curl), CURLE_OK);
-  curl_easy_cleanup(curl);
-  const std::size_t at = page.find("\n" + series + " ");
-  return at == std::string::npos ? NAN : std::stod(page.substr(at + series.size() + 2));
+  return MetricIn(Scrape(server_->metrics_address()), series);
 }
 
 }  // namespace earshot

@@ -81,6 +81,10 @@ TEST_F(StartTest, MetricsFollowTheWork) {
   EXPECT_GT(Metric("earshot_packet_bytes_sent_total"), 1000);
   EXPECT_EQ(Metric(R"(earshot_refusals_total{code="NOT_FOUND"})"), 1);
   EXPECT_EQ(Metric("earshot_device_faults_total"), 0);
+  const double tracing_s = Metric("earshot_tracing_cpu_seconds_total");
+  EXPECT_GT(tracing_s, 0);
+  EXPECT_LT(tracing_s, Metric("process_cpu_seconds_total"));
+  EXPECT_GT(Metric("earshot_peak_memory_bytes"), 1 << 20);
 
   ASSERT_TRUE(connection_->DeleteWorld(world).ok());
   EXPECT_EQ(Metric("earshot_worlds"), 0);
