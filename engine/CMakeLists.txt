@@ -10,6 +10,7 @@ add_library(earshot_engine STATIC
   geometry/edges.cc
   geometry/embree.cc
   geometry/embree_scene.cc
+  geometry/instance_tree.cc
   geometry/layout.cc
   geometry/mesh_geometry.cc
   geometry/mirrors.cc
@@ -28,6 +29,7 @@ add_library(earshot_engine STATIC
   pipeline/effort.cc
   pipeline/embree_pipeline.cc
   pipeline/pipeline.cc
+  pipeline/watch.cc
   roster.cc
   routing/graph_search.cc
   routing/pathfinder.cc

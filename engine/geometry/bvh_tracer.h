@@ -17,6 +17,8 @@ struct BvhInstance {
 
 // Traces a two-level wide BVH: a tree of instances, each with its mesh's tree.
 struct BvhTracer {
+  static constexpr bool kListsTriangles = false;
+
   [[nodiscard]] EARSHOT_HOST_DEVICE BvhTracer Ignoring(OwnerId owner) const {
     return {nodes, instances, material_map, root, ignores_materials, owner};
   }

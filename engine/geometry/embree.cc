@@ -8,7 +8,9 @@ namespace earshot {
 
 RTCDevice EmbreeDevice() {
   // Never released: meshes held by static objects may outlive any owner.
-  static RTCDevice device = rtcNewDevice(nullptr);
+  // On some processors Embree would keep to four-wide trees to spare the clock, but the stages use
+  // AVX2 anyway.
+  static RTCDevice device = rtcNewDevice("frequency_level=simd256");
   return device;
 }
 
@@ -31,9 +33,9 @@ EmbreeSceneHandle NewEmbreeScene() {
   return scene;
 }
 
-void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry) {
+void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry, unsigned number) {
   rtcCommitGeometry(geometry);
-  rtcAttachGeometry(scene, geometry);
+  rtcAttachGeometryByID(scene, geometry, number);
   rtcReleaseGeometry(geometry);
 }
 

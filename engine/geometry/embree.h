@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "engine/math/box.h"
+
 // Covers the differences between Embree 3 and Embree 4.
 #if __has_include(<embree4/rtcore.h>)
 #include <embree4/rtcore.h>
@@ -25,8 +27,30 @@ using EmbreeSceneHandle = std::unique_ptr<RTCSceneTy, ReleaseEmbreeScene>;
 // An empty scene in which no ray slips between two triangles that share an edge.
 EmbreeSceneHandle NewEmbreeScene();
 
-// Commits `geometry` and hands it over to `scene`. Geometries are numbered from 0 as they come.
-void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry);
+// Commits `geometry` and hands it over to `scene`.
+void AttachToEmbreeScene(RTCScene scene, RTCGeometry geometry, unsigned number);
+
+// Calls `stop(instance, triangle)` for each triangle that meets `box`, and for some near it, until
+// it returns true.
+template <typename Stop>
+bool AnyEmbreeTriangle(RTCScene scene, const Box& box, const Stop& stop) {
+  struct Search {
+    const Stop& stop;
+    bool has_stopped = false;
+  } search = {stop};
+  const auto offer = [](RTCPointQueryFunctionArguments* arguments) {
+    Search& own = *static_cast<Search*>(arguments->userPtr);
+    own.has_stopped = own.has_stopped || own.stop(arguments->context->instID[0], arguments->primID);
+    if (own.has_stopped) arguments->query->radius = 0;
+    return own.has_stopped;
+  };
+  const Vec3 half = (box.high - box.low) * 0.5f, centre = box.low + half;
+  RTCPointQuery sphere = {centre.x, centre.y, centre.z, 0, 1.001f * Length(half)};
+  RTCPointQueryContext context;
+  rtcInitPointQueryContext(&context);
+  rtcPointQuery(scene, &sphere, &context, offer, &search);
+  return search.has_stopped;
+}
 
 // One ray's query. If `filters`, a hit counts only where `accept(hit, distance)` is true.
 template <typename Accept>

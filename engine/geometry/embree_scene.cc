@@ -1,8 +1,8 @@
 #include "engine/geometry/embree_scene.h"
 
+#include <algorithm>
 #include <array>
-
-#include "engine/geometry/mesh_geometry.h"
+#include <utility>
 
 namespace earshot {
 namespace {
@@ -17,32 +17,61 @@ constexpr std::array<float, 12> kIdentity = {1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0}
 
 }  // namespace
 
-void EmbreeScene::Set(const std::shared_ptr<const Layout>& layout) {
-  instances_.reset();
-  parts_.clear();
-  layout_ = layout;
-  const std::vector<Placement>& placements = layout_->placements;
-  for (std::size_t i = 0; i < placements.size(); ++i) {
-    parts_.push_back({placements[i].cofactors, placements[i].walls,
-                      layout_->meshes[i]->tags().data(),
-                      &layout_->material_map[placements[i].first_material], placements[i].owner});
+EmbreeScene::Group::Group(const Layout& layout, std::uint32_t first, std::uint32_t end,
+                          std::uint32_t except) {
+  std::vector<std::uint32_t> members;
+  std::vector<Box> boxes;
+  for (std::uint32_t i = first; i < end; ++i) {
+    if (i == except) continue;
+    members.push_back(i);
+    boxes.push_back(layout.BoxOf(i));
   }
-  if (placements.size() == 1 && ColumnMajor(placements[0]) == kIdentity) {
-    root_ = layout_->meshes[0]->embree_scene();
-    return;
+  if (members.empty()) return;
+  layer = {.bounds = BoxSet::Pack(MergeBoxes(boxes, BoxSet::kLanes))[0],
+           .scene = layout.meshes[members[0]]->embree_scene(),
+           .first = members[0],
+           .is_instanced = members.size() > 1};
+  if (!layer.is_instanced) return;
+
+  tree = NewEmbreeScene();
+  layer.scene = tree.get();
+  for (const std::uint32_t i : members) {
+    RTCGeometry instance = rtcNewGeometry(EmbreeDevice(), RTC_GEOMETRY_TYPE_INSTANCE);
+    rtcSetGeometryInstancedScene(instance, layout.meshes[i]->embree_scene());
+    rtcSetGeometryTransform(instance, 0, RTC_FORMAT_FLOAT3X4_COLUMN_MAJOR,
+                            ColumnMajor(layout.placements[i]).data());
+    AttachToEmbreeScene(layer.scene, instance, i - layer.first);
+  }
+  rtcCommitScene(layer.scene);
+  CheckEmbree();
+}
+
+void EmbreeScene::Set(const std::shared_ptr<const Layout>& layout) {
+  const std::shared_ptr<const Layout> old = std::exchange(layout_, layout);
+  const auto count = static_cast<std::uint32_t>(layout->placements.size());
+  layers_.clear();
+  parts_.clear();
+  std::uint32_t largest = 0;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const Placement& placement = layout->placements[i];
+    parts_.push_back({&placement, layout->meshes[i]->tags().data(),
+                      &layout->material_map[placement.first_material]});
+    if (layout->meshes[i]->triangle_count() > layout->meshes[largest]->triangle_count())
+      largest = i;
   }
 
-  instances_ = NewEmbreeScene();
-  root_ = instances_.get();
-  for (std::size_t i = 0; i < placements.size(); ++i) {
-    RTCGeometry instance = rtcNewGeometry(EmbreeDevice(), RTC_GEOMETRY_TYPE_INSTANCE);
-    rtcSetGeometryInstancedScene(instance, layout_->meshes[i]->embree_scene());
-    rtcSetGeometryTransform(instance, 0, RTC_FORMAT_FLOAT3X4_COLUMN_MAJOR,
-                            ColumnMajor(placements[i]).data());
-    AttachToEmbreeScene(root_, instance);
+  const std::uint32_t left_out = largest < layout->settled_count ? largest : kNone;
+  if (std::exchange(left_out_, left_out) != left_out || !layout->IsSettledAs(old.get()))
+    settled_ = Group(*layout, 0, layout->settled_count, largest);
+  loose_ = Group(*layout, layout->settled_count, count, largest);
+  for (Layer layer : {Group(*layout, largest, Min(largest + 1, count), kNone).layer, settled_.layer,
+                      loose_.layer}) {
+    if (layer.scene == nullptr) continue;
+    const Placement& placement = layout->placements[layer.first];
+    if (!layer.is_instanced && ColumnMajor(placement) != kIdentity) layer.placement = &placement;
+    layer.is_alone = count == 1;
+    layers_.push_back(layer);
   }
-  rtcCommitScene(root_);
-  CheckEmbree();
 }
 
 }  // namespace earshot

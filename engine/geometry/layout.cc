@@ -41,8 +41,14 @@ Position Apply(const Transform& transform, const Position& point) {
 
 Box Placement::Place(const Box& box) const {
   Box placed;
-  for (int i = 0; i < 8; ++i) placed.Include(linear * box.Corner(i) + translation);
+  for (int i = 0; i < 8; ++i) placed.Include(Place(box.Corner(i)));
   return placed.Padded(Max(SafeGap(placed.low), SafeGap(placed.high)));
+}
+
+Box Placement::Unplace(const Box& box) const {
+  Box local;
+  for (int i = 0; i < 8; ++i) local.Include(inverse * (box.Corner(i) - translation));
+  return local;
 }
 
 float Placement::FarthestFrom(const Placement& other, const Box& box) const {
@@ -56,13 +62,15 @@ float Placement::FarthestFrom(const Placement& other, const Box& box) const {
 }
 
 Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTable& table,
-               const Position& origin, Palette& palette)
-    : origin_m(origin) {
+               const Position& origin, Palette& palette, const Loose& loose)
+    : origin_m(origin), settling(loose.settling) {
+  meshes.reserve(instances.size());
+  placements.reserve(instances.size());
   std::map<const MeshGeometry*, std::uint32_t> first_materials;
-  for (const auto& [id, instance] : instances) {
+  const auto add = [&](const Instance& instance) {
     const MeshGeometry& mesh = *instance.mesh;
-    if (mesh.triangle_count() == 0 || instance.traits.ignored) continue;
-    const auto [first, is_new_mesh] = first_materials.emplace(&mesh, material_map.size());
+    if (mesh.triangle_count() == 0 || instance.traits.ignored) return;
+    const auto [first, is_new_mesh] = first_materials.try_emplace(&mesh, material_map.size());
     for (std::size_t i = 0; is_new_mesh && i < mesh.material_names().size(); ++i) {
       material_map.push_back(
           palette.try_emplace(mesh.material_names()[i], palette.size()).first->second);
@@ -76,7 +84,12 @@ Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTa
     placements.back().first_material = first->second;
     placements.back().walls = instance.traits.walls;
     placements.back().owner = instance.traits.owner;
+  };
+  for (const auto& [id, instance] : instances) {
+    if (!loose.changed_at.contains(id)) add(instance);
   }
+  settled_count = static_cast<std::uint32_t>(placements.size());
+  for (const auto& [id, when] : loose.changed_at) add(instances.at(id));
 
   materials.resize(palette.size());
   for (const auto& [name, number] : palette) materials[number] = ResolveMaterial(table, name);
@@ -90,7 +103,7 @@ Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTa
   double scattering_m2 = 0;
   for (std::size_t i = 0; i < placements.size(); ++i) {
     const Matrix3& m = placements[i].linear;
-    const double area_scale = std::pow(std::fabs(Dot(m.x, Cross(m.y, m.z))), 2.0 / 3);
+    const double area_scale = Square(std::cbrt(Dot(m.x, Cross(m.y, m.z))));
     const std::uint16_t* number = &material_map[placements[i].first_material];
     for (const double part_m2 : meshes[i]->area_by_material_m2()) {
       if (*number != kOpenAir) {
@@ -101,6 +114,10 @@ Layout::Layout(const std::map<InstanceId, Instance>& instances, const MaterialTa
     }
   }
   if (area_m2 > 0) mean_scattering = scattering_m2 / area_m2;
+}
+
+Box Layout::BoxOf(std::size_t placement) const {
+  return placements[placement].Place(meshes[placement]->bounds());
 }
 
 Vec3 Layout::ToEngine(const Position& position_m) const {

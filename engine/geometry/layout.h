@@ -24,8 +24,10 @@ struct Instance {
 
 // An instance in the engine's coordinates.
 struct Placement {
+  [[nodiscard]] Vec3 Place(Vec3 point) const { return linear * point + translation; }
   // A box round the placed `box`, with room for rounding.
   [[nodiscard]] Box Place(const Box& box) const;
+  [[nodiscard]] Box Unplace(const Box& box) const;
   // How far the corners of `box` are, at most, from where `other` puts them.
   [[nodiscard]] float FarthestFrom(const Placement& other, const Box& box) const;
 
@@ -42,22 +44,36 @@ struct Placement {
 // outlives changes to other instances and to the name's own acoustics.
 using Palette = std::map<std::string, std::uint16_t>;
 
+// The instances that have changed lately, which are kept apart from the settled ones so that the
+// trees over those need not be rebuilt.
+struct Loose {
+  std::map<InstanceId, std::uint64_t> changed_at;  // By the count of layouts.
+  std::uint64_t settling = 0;  // Names the set of settled instances, unless it is 0.
+};
+
 // A world's geometry and materials, flattened for tracing. The engine works in floats, from an
 // origin near the listeners, so that a level placed far out keeps its precision.
 struct Layout {
   // Adds new names to `palette`. Throws std::length_error if that gives it more than kMaxNames.
   Layout(const std::map<InstanceId, Instance>& instances, const MaterialTable& table,
-         const Position& origin, Palette& palette);
+         const Position& origin, Palette& palette, const Loose& loose = {});
 
   [[nodiscard]] Vec3 ToEngine(const Position& position_m) const;
   // With no materials. `offset_m` is what has been taken off the vertices.
   [[nodiscard]] Placement Place(const Transform& transform, const Position& offset_m = {}) const;
+  [[nodiscard]] Box BoxOf(std::size_t placement) const;
+  // Whether `other`, which may be null, has the same settled placements.
+  [[nodiscard]] bool IsSettledAs(const Layout* other) const {
+    return other != nullptr && settling != 0 && settling == other->settling;
+  }
 
   static constexpr std::size_t kMaxNames = 65'000;
 
   Position origin_m;
   std::vector<std::shared_ptr<const MeshGeometry>> meshes;  // One for each placement.
-  std::vector<Placement> placements;
+  std::vector<Placement> placements;                        // The settled ones first.
+  std::uint32_t settled_count = 0;
+  std::uint64_t settling;
   // From each mesh's materials to `materials`, or to kOpenAir for one that is ignored.
   std::vector<std::uint16_t> material_map;
   std::vector<Material> materials;  // By the palette's numbers.

@@ -48,7 +48,7 @@ MeshGeometry::MeshGeometry(MeshData data)
                                vertices_.data(), 0, sizeof(vertices_[0]), vertex_count);
     rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3,
                                triangles_.data(), 0, sizeof(triangles_[0]), triangles_.size());
-    AttachToEmbreeScene(scene_.get(), geometry);
+    AttachToEmbreeScene(scene_.get(), geometry, 0);
   }
   rtcCommitScene(scene_.get());
   CheckEmbree();
@@ -63,14 +63,6 @@ void MeshGeometry::Recentre() {
     for (auto& vertex : vertices_) vertex[axis] -= offset_m;
     offset_m_[axis] = offset_m;
   }
-}
-
-std::array<Vec3, 3> MeshGeometry::Corners(std::size_t triangle) const {
-  const auto corner = [&](int i) {
-    const auto [x, y, z] = vertices_[triangles_[triangle][i]];
-    return Vec3{x, y, z};
-  };
-  return {corner(0), corner(1), corner(2)};
 }
 
 }  // namespace earshot

@@ -18,7 +18,13 @@ class MeshGeometry {
   explicit MeshGeometry(MeshData data);
 
   [[nodiscard]] std::size_t triangle_count() const { return triangles_.size(); }
-  [[nodiscard]] std::array<Vec3, 3> Corners(std::size_t triangle) const;
+  [[nodiscard]] std::array<Vec3, 3> Corners(std::size_t triangle) const {
+    const auto corner = [&](int i) {
+      const auto [x, y, z] = vertices_[triangles_[triangle][i]];
+      return Vec3{x, y, z};
+    };
+    return {corner(0), corner(1), corner(2)};
+  }
   // For each triangle; see kMirrorTag.
   [[nodiscard]] const std::vector<std::uint16_t>& tags() const { return tags_; }
   // What has been taken off every vertex, so that a mesh modelled far out is traced near zero.

@@ -85,12 +85,28 @@ std::optional<Changes> Scenery::Revise(const Position& focus_m) {
     palette_.clear();
     moving_.clear();
   }
-  layout_ = std::make_shared<Layout>(instances_, materials_,
-                                     changes.is_everything ? origin_m : old->origin_m, palette_);
+  Settle(changes.is_everything);
+  layout_ = std::make_shared<Layout>(
+      instances_, materials_, changes.is_everything ? origin_m : old->origin_m, palette_, loose_);
   if (std::exchange(has_new_materials_, false) && !changes.is_everything) {
     CompareMaterials(*old, changes);
   }
   return changes;
+}
+
+// A few idle instances stay loose, so that a door does not unsettle the rest each time it opens.
+void Scenery::Settle(bool is_everything) {
+  constexpr std::uint64_t kIdleLayouts = 4;
+  constexpr std::ptrdiff_t kMostIdle = 64;
+  ++layout_count_;
+  const auto is_idle = [&](const auto& entry) {
+    return is_everything || entry.second + kIdleLayouts < layout_count_;
+  };
+  if (is_everything || std::ranges::count_if(loose_.changed_at, is_idle) > kMostIdle) {
+    std::erase_if(loose_.changed_at, is_idle);
+    loose_.settling = 0;
+  }
+  if (loose_.settling == 0) loose_.settling = layout_count_;
 }
 
 void Scenery::CompareMaterials(const Layout& old, Changes& changes) const {
@@ -124,6 +140,8 @@ void Scenery::CompareInstances(Changes& changes) {
     const auto found = instances_.find(id);
     const auto is = found == instances_.end() ? std::nullopt : std::optional(found->second);
     if (is == was) continue;
+    if (loose_.changed_at.erase(id) == 0 && IsSolid(was)) loose_.settling = 0;
+    if (is) loose_.changed_at[id] = layout_count_;
     const auto run = was_moving.extract(id);
     if (!IsSolid(is) || !IsSolid(was) || is->mesh != was->mesh || is->traits != was->traits) {
       if (IsSolid(was)) changes.places.push_back({box(*was), 0, true});

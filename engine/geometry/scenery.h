@@ -25,6 +25,7 @@ class Scenery {
  private:
   void CompareMaterials(const Layout& old, Changes& changes) const;
   void CompareInstances(Changes& changes);
+  void Settle(bool is_everything);
 
   std::map<InstanceId, Instance> instances_;
   MaterialTable materials_;
@@ -35,6 +36,8 @@ class Scenery {
   std::map<InstanceId, std::optional<Instance>> edited_;  // As each was in `layout_`.
   bool has_new_materials_ = false;
   std::map<InstanceId, int> moving_;  // For how many revisions in a row.
+  Loose loose_;
+  std::uint64_t layout_count_ = 0;
 };
 
 }  // namespace earshot

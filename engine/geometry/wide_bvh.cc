@@ -65,17 +65,20 @@ std::uint32_t Flatten(const Draft& draft, std::span<const Box> boxes, WideBvh& b
       link = Flatten(*draft.children[child], boxes, bvh, box);
       bounds.Include(box);
     }
-    BvhNode& node = bvh.nodes[index];
-    node.links[child] = link;
-    for (int axis = 0; axis < 3; ++axis) {
-      node.bounds[axis][0].of[child] = box.low[axis];
-      node.bounds[axis][1].of[child] = box.high[axis];
-    }
+    SetChild(bvh.nodes[index], static_cast<int>(child), link, box);
   }
   return index;
 }
 
 }  // namespace
+
+void SetChild(BvhNode& node, int child, std::uint32_t link, const Box& box) {
+  node.links[child] = link;
+  for (int axis = 0; axis < 3; ++axis) {
+    node.bounds[axis][0].of[child] = box.low[axis];
+    node.bounds[axis][1].of[child] = box.high[axis];
+  }
+}
 
 WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items, bool is_hasty) {
   WideBvh bvh;

@@ -28,6 +28,8 @@ struct alignas(128) BvhNode {
   alignas(16) std::uint32_t links[kBvhWidth];
 };
 
+void SetChild(BvhNode& node, int child, std::uint32_t link, const Box& box);
+
 struct alignas(16) BvhTriangle {
   Vec3 a, b, c;
   std::uint16_t tag;

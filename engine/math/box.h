@@ -22,9 +22,14 @@ struct Box {
   [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 Corner(int which) const {
     return {(which & 1 ? high : low).x, (which & 2 ? high : low).y, (which & 4 ? high : low).z};
   }
+  [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 Nearest(Vec3 p) const {
+    return {Clamp(p.x, low.x, high.x), Clamp(p.y, low.y, high.y), Clamp(p.z, low.z, high.z)};
+  }
   [[nodiscard]] EARSHOT_HOST_DEVICE float DistanceTo(Vec3 p) const {
-    return Length(
-        p - Vec3{Clamp(p.x, low.x, high.x), Clamp(p.y, low.y, high.y), Clamp(p.z, low.z, high.z)});
+    return Length(p - Nearest(p));
+  }
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool Holds(Vec3 p) const {
+    return Max(MaxOf(low - p), MaxOf(p - high)) <= 0;
   }
 
   Vec3 low = {kInfinity, kInfinity, kInfinity};

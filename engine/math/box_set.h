@@ -75,15 +75,15 @@ struct BoxSet {
   std::uint32_t block_count = 0;
 };
 
-// At most 32 boxes that hold all of these. Each of the rest joins the box that it swells least.
-inline std::vector<Box> MergeBoxes(std::span<const Box> boxes) {
+// At most `most` boxes that hold all of these. Each of the rest joins the box that it swells least.
+inline std::vector<Box> MergeBoxes(std::span<const Box> boxes, std::size_t most = 32) {
   const auto bulk = [](const Box& box) {
     const Vec3 size = box.high - box.low + Vec3{1, 1, 1};
     return size.x * size.y * size.z;
   };
   std::vector<Box> merged;
   for (const Box& box : boxes) {
-    if (merged.size() < 32) {
+    if (merged.size() < most) {
       merged.push_back(box);
       continue;
     }

@@ -53,8 +53,10 @@ EARSHOT_HOST_DEVICE inline Vec3 AnyAcross(Vec3 axis) {
 // slopes that levels are full of away from a tie, where rounding would decide.
 EARSHOT_HOST_DEVICE inline int CubeFace(Vec3 direction) {
   const Vec3 size = Abs(Vec3{direction.x, 1.03f * direction.y, 1.015f * direction.z});
-  const int axis = size.x >= size.y && size.x >= size.z ? 0 : size.y >= size.z ? 1 : 2;
-  return 2 * axis + (direction[axis] > 0 ? 1 : 0);
+  // With no branches, which could not be predicted.
+  const int axis = int{size.x < Max(size.y, size.z)} << int{size.y < size.z};
+  const int signs = int{direction.x > 0} | int{direction.y > 0} << 1 | int{direction.z > 0} << 2;
+  return 2 * axis + (signs >> axis & 1);
 }
 
 // The vector with `along` on `axis`, and `u` and `v` on the two axes that follow it.

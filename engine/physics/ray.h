@@ -14,6 +14,9 @@
 //   bool AnyHit(Vec3 origin, Vec3 direction, float max_m, const auto& stop) const;
 //   // The same tracer, blind to that owner's instances unless it is 0.
 //   Tracer Ignoring(OwnerId owner) const;
+//   // If Tracer::kListsTriangles. Calls `stop` with the three corners of each triangle that meets
+//   // `box`, and of some near it, until it returns true.
+//   bool AnyTriangle(const Box& box, const auto& stop) const;
 namespace earshot {
 
 // Rays go no farther than this, in one piece or all told.

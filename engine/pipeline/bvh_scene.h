@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "engine/geometry/bvh_tracer.h"
+#include "engine/geometry/instance_tree.h"
 #include "engine/geometry/mesh_geometry.h"
 #include "engine/pipeline/buffer.h"
 
 namespace earshot {
 
 // A layout as a two-level wide BVH in a device's memory. A mesh goes up once; when instances move,
-// only the small tree over them is rebuilt.
+// only the small tree over the loose ones is rebuilt.
 template <typename Device>
 class BvhScene {
  public:
@@ -21,25 +22,20 @@ class BvhScene {
 
   void Set(const std::shared_ptr<const Layout>& layout) {
     decltype(meshes_) old_meshes = std::exchange(meshes_, {});
-    std::vector<BvhInstance> instances;
-    std::vector<Box> boxes;
-    for (std::size_t i = 0; i < layout->meshes.size(); ++i) {
-      const auto& geometry = layout->meshes[i];
+    tree_.Set(layout);
+    std::vector<BvhInstance> leaves;
+    leaves.reserve(tree_.items.size());
+    for (const std::uint32_t item : tree_.items) {
+      const auto& geometry = layout->meshes[item];
       if (!meshes_.contains(geometry)) meshes_.insert(old_meshes.extract(geometry));
       const DeviceMesh& mesh = meshes_.try_emplace(geometry, device_, *geometry).first->second;
-      instances.push_back(
-          {layout->placements[i], mesh.nodes.data(), mesh.triangles.data(), mesh.root});
-      boxes.push_back(layout->placements[i].Place(geometry->bounds()));
+      leaves.push_back(
+          {layout->placements[item], mesh.nodes.data(), mesh.triangles.data(), mesh.root});
     }
-
-    const WideBvh tree = BuildWideBvh(boxes, 1);
-    std::vector<BvhInstance> leaves;
-    leaves.reserve(instances.size());
-    for (const std::uint32_t item : tree.items) leaves.push_back(instances[item]);
-    tracer_ = {nodes_.Write(tree.nodes),
+    tracer_ = {nodes_.Write(tree_.nodes),
                instances_.Write(leaves),
                material_map_.Write(layout->material_map),
-               tree.root,
+               tree_.root,
                layout->ignores_materials,
                0};
   }
@@ -62,6 +58,7 @@ class BvhScene {
 
   Device& device_;
   std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;
+  InstanceTree tree_;
   Buffer<BvhNode, Device> nodes_{device_};
   Buffer<BvhInstance, Device> instances_{device_};
   Buffer<std::uint16_t, Device> material_map_{device_};

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "engine/geometry/layout.h"
 #include "engine/pipeline/buffer.h"
+#include "engine/pipeline/watch.h"
 #include "engine/stages/compact.h"
 #include "engine/stages/invalidate.h"
+#include "engine/stages/survey.h"
 
 namespace earshot {
 
@@ -18,7 +22,9 @@ class CacheStore {
 
   void Clear(float finest_m) {
     finest_m_ = finest_m;
-    cell_count_ = dead_patches_ = dead_chains_ = 0;
+    cell_count_ = dead_patches_ = dead_chains_ = agenda_size_ = 0;
+    watch_ = {};
+    blocks_.Reset(0);
     cells_.Reset(4 * Device::kChainsPerBatch, 0);
     arrays_.Resize(0, 0, 0);
   }
@@ -26,6 +32,7 @@ class CacheStore {
   // New chains are stale.
   void Resize(std::size_t patches, std::size_t chains, std::size_t links) {
     arrays_.Resize(patches, chains, links);
+    agenda_.Resize(patches);
   }
 
   // Call before a quarter of the table more is filled, and with what was then added.
@@ -36,27 +43,81 @@ class CacheStore {
   }
   void CountCells(std::size_t added) { cell_count_ += added; }
 
-  void Invalidate(const BoxSet& changed, const Changes& changes, const Surface* surfaces) {
-    PatchCounters* counters = ResetCounters();
-    for (const bool empties : {false, true}) {
-      device_.ForEach(changed.empty() ? 0 : cells_.size(),
-                      DropCellsStage{Map(), changed, empties, counters});
-    }
-    device_.ForEach(patch_count(),
-                    MarkStaleStage{Map(), Graph(), changed, surfaces, changes.has_scattering,
-                                   changes.has_transmission, counters});
-    const PatchCounters dead = ReadCounters();
-    dead_patches_ += dead.dead_patches;
-    dead_chains_ += dead.dead_chains;
+  void Invalidate(const Changes& changes, const Surface* surfaces) {
+    std::vector<Box> boxes;
+    boxes.reserve(changes.places.size());
+    for (const Change& change : changes.places) boxes.push_back(change.box);
+    boxes = MergeBoxes(boxes);
+    const BoxSet changed = WriteBoxes(boxes, changed_blocks_);
+    const auto keys = LargestCellsNear(boxes, finest_m_, cells_.size() / 4);
+    device_.ForEach(
+        keys ? keys->size() : cells_.size(),
+        DropCellsStage{Map(), changed, keys ? keys_.Write(*keys) : nullptr, ResetCounters()});
+    const PatchCounters dropped = ReadCounters();
+    const bool has_far_deaths = dropped.requests > 0;
+    const bool looks_at_all = watch_.Cover(boxes, changes, finest_m_) || has_far_deaths ||
+                              changes.has_scattering || changes.has_transmission;
+    device_.ForEach(
+        patch_count(),
+        MarkStaleStage{Map(), Graph(), changed, WriteBoxes(watch_.boxes(), watched_blocks_),
+                       surfaces, looks_at_all, has_far_deaths, changes.has_scattering,
+                       changes.has_transmission, ResetCounters()});
+    dead_patches_ += dropped.dead_patches;
+    dead_chains_ += ReadCounters().dead_chains;
     if (3 * dead_patches_ > patch_count() || 2 * dead_chains_ > chain_count()) Compact();
   }
 
+  // Makes the screens of the patches in a list that is on the device.
+  template <typename Tracer>
+  void AddScreens(const Tracer& tracer, const std::uint32_t* listed, std::uint32_t count) {
+    // Those that are still often hit will soon have theirs again.
+    if (count > 0 && blocks_.size() > kMaxBlocks) {
+      device_.ForEach(patch_count(), DropScreensStage{Map().extents});
+      blocks_.Reset(0);
+    }
+    for (std::uint32_t done = 0; done < count; done += kScreensPerBatch) {
+      const auto first = static_cast<std::uint32_t>(blocks_.size());
+      const std::uint32_t batch = Min(count - done, kScreensPerBatch);
+      blocks_.Resize(first + batch * ScreenStage<Tracer>::kMaxBlocks);
+      device_.ForEach(batch,
+                      ScreenStage<Tracer>{tracer, Map(), listed + done, first, ResetCounters()});
+      blocks_.Resize(first + ReadCounters().requests);
+    }
+  }
+
+  template <typename Stage>
+  void ForEachOnAgenda(const Stage& stage) {
+    device_.ForEach(agenda_size_, OnAgenda<Stage>{agenda_.data(), stage});
+  }
+
+  // Takes what is done off the agenda.
+  void TidyAgenda() {
+    if (agenda_size_ == 0) return;
+    old_agenda_.Reset(agenda_.size());
+    old_agenda_.Swap(agenda_);
+    const std::uint32_t count = std::exchange(agenda_size_, 0);
+    device_.ForEach(count, OnAgenda<ListChoresStage>{old_agenda_.data(),
+                                                     {Map(), has_passages_, ResetCounters()}});
+    ReadCounters();
+  }
+
+  // From now on, patches stay on the agenda until they have their passages.
+  void AskForPassages() {
+    if (!std::exchange(has_passages_, true)) RewriteAgenda();
+  }
+
+  // Read them after any stage that may add to the agenda.
   PatchCounters* ResetCounters() {
-    const PatchCounters counters = {.patches = patch_count()};
+    const PatchCounters counters = {.patches = patch_count(), .agenda = agenda_size_};
     return counters_.Write({&counters, 1});
   }
-  PatchCounters ReadCounters() { return counters_.Read()[0]; }
+  PatchCounters ReadCounters() {
+    const PatchCounters counters = counters_.Read()[0];
+    agenda_size_ = counters.agenda;
+    return counters;
+  }
 
+  [[nodiscard]] std::uint32_t agenda_size() const { return agenda_size_; }
   [[nodiscard]] std::uint32_t patch_count() const {
     return static_cast<std::uint32_t>(arrays_.patches.size());
   }
@@ -70,6 +131,9 @@ class CacheStore {
   [[nodiscard]] LinkGraph Graph() const { return arrays_.Graph(); }
 
  private:
+  static constexpr std::size_t kMaxBlocks = 100'000;  // 38 MB.
+  static constexpr std::uint32_t kScreensPerBatch = 256;
+
   template <typename T>
   using Array = Buffer<T, Device>;
 
@@ -80,6 +144,8 @@ class CacheStore {
       patches.Resize(patch_count);
       records.Resize(patch_count);
       origins.Resize(patch_count * kOriginsPerPatch);
+      chores.Resize(patch_count);
+      extents.Resize(patch_count);
       ranges.Resize(patch_count, 0);
       passages.Resize(patch_count);
       chains.Resize(chain_count, 0xff);
@@ -97,6 +163,8 @@ class CacheStore {
     Array<Patch> patches{*device};
     Array<PatchRecord> records{*device};
     Array<Origin> origins{*device};
+    Array<Chores> chores{*device};
+    Array<Extent> extents{*device};
     Array<ChainRange> ranges{*device};
     Array<Passages> passages{*device};
     Array<CachedChain> chains{*device};
@@ -111,7 +179,11 @@ class CacheStore {
             finest_m_,
             arrays.patches.data(),
             arrays.records.data(),
-            arrays.origins.data()};
+            arrays.origins.data(),
+            arrays.chores.data(),
+            agenda_.data(),
+            arrays.extents.data(),
+            blocks_.data()};
   }
 
   void Rehash(std::size_t slots) {
@@ -120,6 +192,12 @@ class CacheStore {
     old_cells.Swap(cells_);
     device_.ForEach(old_cells.size(), RehashStage{old_cells.data(), Map(), ResetCounters()});
     cell_count_ = ReadCounters().surveys;
+  }
+
+  void RewriteAgenda() {
+    agenda_size_ = 0;
+    device_.ForEach(patch_count(), ListChoresStage{Map(), has_passages_, ResetCounters()});
+    ReadCounters();
   }
 
   void Compact() {
@@ -136,6 +214,7 @@ class CacheStore {
     device_.ForEach(cells_.size(), RenumberCellsStage{cells_.data(), places.patches});
     arrays_ = std::move(live);
     dead_patches_ = dead_chains_ = 0;
+    RewriteAgenda();
   }
 
   Device& device_;
@@ -145,7 +224,18 @@ class CacheStore {
   std::size_t dead_chains_ = 0;  // Or their links, if they have been traced again.
   Array<Cell> cells_{device_};
   Arrays arrays_;
+  Array<ScreenBlock> blocks_{device_};
   Array<PatchCounters> counters_{device_};
+
+  Array<std::uint32_t> agenda_{device_};  // With room for every patch.
+  Array<std::uint32_t> old_agenda_{device_};
+  std::uint32_t agenda_size_ = 0;
+  bool has_passages_ = false;
+
+  Watch watch_;
+  Array<BoxSet::Block> changed_blocks_{device_};
+  Array<BoxSet::Block> watched_blocks_{device_};
+  Array<std::uint64_t> keys_{device_};
 };
 
 }  // namespace earshot

@@ -23,11 +23,15 @@ class Router {
 
   // Called before the first update, and before any other whose layout differs.
   template <typename Tracer>
-  void SetLayout(const Tracer& /*tracer*/, const std::shared_ptr<const Layout>& layout,
+  void SetLayout([[maybe_unused]] const Tracer& tracer, const std::shared_ptr<const Layout>& layout,
                  const Changes& changes) {
-    pathfinder_.SetLayout(layout, changes);
-    edges_ = pathfinder_.edges().Finder();
-    if constexpr (!std::is_same_v<Tracer, EmbreeScene::Tracer>) Upload(pathfinder_.edges());
+    if constexpr (std::is_same_v<Tracer, EmbreeScene::Tracer>) {
+      pathfinder_.SetLayout(layout, changes, &tracer);
+      edges_ = pathfinder_.edges().Finder();
+    } else {
+      pathfinder_.SetLayout(layout, changes);
+      Upload(pathfinder_.edges());
+    }
 
     // Every leg of every route is tested against these, so many are merged into a few.
     std::vector<Box> boxes(Min(changes.places.size(), kMaxChanges));

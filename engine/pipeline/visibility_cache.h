@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "engine/pipeline/cache_store.h"
 #include "engine/pipeline/chain_set.h"
 #include "engine/pipeline/effort.h"
+#include "engine/role.h"
 #include "engine/stages/survey.h"
 
 namespace earshot {
@@ -16,8 +16,8 @@ namespace earshot {
 // A world's patches and the links between them, filled in as rays reach them.
 //
 // If it spreads its fills, each update does a fixed amount of work, counted in rays so that the
-// outcome does not depend on the clock. It then does an even share of everything that is waiting,
-// so the whole cache is coarse at first, rather than half of it missing.
+// outcome does not depend on the clock. That work goes first to the cells and chains that sound
+// meets most often, and then evenly to the rest.
 template <typename Device>
 class VisibilityCache {
  public:
@@ -28,13 +28,11 @@ class VisibilityCache {
   bool SetLayout(const CacheEffort& effort, const Changes& changes, const Surface* surfaces) {
     if (changes.is_everything || !IsAlike(effort, asked_effort_)) {
       effort_ = asked_effort_ = effort;
+      age_ = 0;
       store_.Clear(effort_.finest_cell_m);
       return true;
     }
-    std::vector<Box> boxes;
-    boxes.reserve(changes.places.size());
-    for (const Change& change : changes.places) boxes.push_back(change.box);
-    store_.Invalidate(WriteBoxes(MergeBoxes(boxes), boxes_), changes, surfaces);
+    store_.Invalidate(changes, surfaces);
     return false;
   }
 
@@ -44,8 +42,10 @@ class VisibilityCache {
                const Surface* surfaces, std::span<ChainSet<Device>* const> endpoints,
                const Endpoint* listeners, std::uint32_t listener_count) {
     role_ = role;
-    work_ = work_per_update_ =
-        spreads_fills_ && role != Role::kLoneQuery ? Device::kRaysPerFill : kInfinity;
+    const bool is_young = role == Role::kUpdate && age_++ < kYoungUpdates;
+    work_ = work_per_update_ = spreads_fills_ && role != Role::kLoneQuery
+                                   ? Device::kRaysPerFill * (is_young ? 2 : 1)
+                                   : kInfinity;
     const bool was_filling = is_filling_;
     if (role != Role::kQuery) {
       is_filling_ = false;
@@ -53,10 +53,13 @@ class VisibilityCache {
     }
     for (bool was_empty = store_.patch_count() == 0;; was_empty = true) {
       device_.BeginStage("patches");
-      for (ChainSet<Device>* chains : endpoints) FindPatches(tracer, *chains, work_per_update_ / 3);
+      store_.TidyAgenda();
+      for (ChainSet<Device>* chains : endpoints)
+        FindPatches(tracer, *chains, work_per_update_ / 4, true);
       device_.BeginStage("cache_fill");
       if (role == Role::kQuery && IsFull()) return;  // The next update makes room.
-      if (Fill(tracer, chain_tracer, surfaces, listeners, listener_count) || role == Role::kQuery)
+      if (Fill(tracer, chain_tracer, surfaces, endpoints, listeners, listener_count) ||
+          role == Role::kQuery)
         return;
       // If it filled in one go, its cells were too small for the scene.
       if (was_empty || was_filling) effort_.finest_cell_m *= 1.5f;
@@ -66,20 +69,20 @@ class VisibilityCache {
 
   template <typename Tracer>
   void FindPassages(const Tracer& tracer, const Surface* surfaces) {
-    for (float work = Max(work_, work_per_update_ / 4);;) {
-      device_.ForEach(patch_count(),
-                      CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
+    store_.AskForPassages();
+    for (float work = Max(work_, work_per_update_ / 4); store_.agenda_size() > 0;) {
+      store_.ForEachOnAgenda(CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
       const std::uint32_t due = store_.ReadCounters().waiting;
       if (work <= 0) PutOff(static_cast<float>(due) / static_cast<float>(patch_count()));
       if (due == 0 || work <= 0) return;
       const float share =
           Max(work, 2e3f) / (kRaysPerPassage * kOriginsPerPatch * static_cast<float>(due));
-      device_.ForEach(patch_count(),
-                      FindPassagesStage<Tracer>{tracer, Map(), surfaces, share, ++round_,
-                                                Graph().passages, store_.ResetCounters()});
+      store_.ForEachOnAgenda(FindPassagesStage<Tracer>{tracer, Map(), surfaces, share, ++round_,
+                                                       Graph().passages, store_.ResetCounters()});
       // A pass over the patches costs something too.
-      work -= kRaysPerPassage * static_cast<float>(store_.ReadCounters().surveys) +
-              static_cast<float>(patch_count()) / 32;
+      const std::uint32_t rays = store_.ReadCounters().surveys;
+      work -= kRaysPerPassage * static_cast<float>(rays) +
+              static_cast<float>(store_.agenda_size()) / 32;
     }
   }
 
@@ -97,8 +100,12 @@ class VisibilityCache {
 
  private:
   static constexpr float kRaysPerHit = 2;
-  static constexpr float kRaysPerSurvey = 100;
+  static constexpr float kRaysPerSurvey = 80;
   static constexpr float kRaysPerPassage = 3;
+  static constexpr std::uint32_t kScouts = 4096;  // For each set of endpoints.
+  static constexpr float kMostChainsPerScout = 8;
+  // On a new level there is no reverb until the cache has some chains, so it is in more haste.
+  static constexpr std::uint64_t kYoungUpdates = 12;
 
   [[nodiscard]] bool IsFull() const {
     return store_.chain_count() + store_.link_count() > effort_.max_links ||
@@ -113,68 +120,99 @@ class VisibilityCache {
   }
 
   // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at
-  // most.
+  // most. If `recur`, later updates will have hits like these.
   template <typename Tracer>
-  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work) {
+  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work, bool recur) {
+    using Stage = FindPatchesStage<Tracer>;
+    const auto count = static_cast<std::uint32_t>(chains.hits.size());
     const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
-    FindPatchesStage<Tracer> stage = {.tracer = tracer,
-                                      .hits = chains.hits.data(),
-                                      .stride = work == kInfinity ? 1u : 0u,
-                                      .max_requests = room,
-                                      .requests = requests_.Reset(room),
-                                      .found = chains.patches.Reset(chains.hits.size())};
+    const bool screens = recur && Tracer::kListsTriangles;
+    Stage stage = {.tracer = tracer,
+                   .hits = chains.hits.data(),
+                   .hit_count = count,
+                   .share = work == kInfinity ? kInfinity : 0,
+                   .round = ++round_,
+                   .max_requests = room,
+                   .requests = requests_.Reset(room),
+                   .unscreened = screens ? unscreened_.Reset(count) : nullptr,
+                   .found = chains.patches.Reset(count)};
     for (const float work_before = work_;; stage.is_retry = true) {
       store_.MakeRoomForCells();
       stage.map = Map();
       stage.counters = store_.ResetCounters();
-      device_.ForEach(chains.hits.size(), stage);
+      device_.ForEach((count + Stage::kHitsPerItem - 1) / Stage::kHitsPerItem, stage);
       const PatchCounters asked = store_.ReadCounters();
-      if (asked.waiting == 0) return;
-
-      const std::uint32_t requests = Min(asked.requests, room);
-      const std::uint32_t old_count = patch_count();
-      stage.counters = store_.ResetCounters();
-      store_.Resize(old_count + requests * kMaxPatchesPerCell, store_.chain_count(),
-                    store_.link_count());
-      device_.ForEach(requests,
-                      SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), stage.counters});
-      const PatchCounters made = store_.ReadCounters();
-      store_.Resize(made.patches, store_.chain_count(), store_.link_count());
-      store_.CountCells(made.surveys);
-      work_ -= kRaysPerSurvey * static_cast<float>(made.surveys);
+      if constexpr (Tracer::kListsTriangles)
+        store_.AddScreens(tracer, unscreened_.data(), asked.screens);
+      const float unchosen = static_cast<float>(asked.demand) / Stage::kDemandPerHit;
+      if (stage.gives_up) return PutOff(12 * unchosen / static_cast<float>(count));
+      if (asked.waiting == 0 && asked.demand == 0) return;
+      Survey(tracer, Min(asked.requests, room));
       if (work == kInfinity) continue;
 
-      work_ -= std::ceil(static_cast<float>(asked.waiting) / 16);
+      work_ -= std::ceil(static_cast<float>(count) / 128);
       const float surveys_left = (work - (work_before - work_)) / kRaysPerSurvey;
-      stage.gives_up = surveys_left < 1;
-      stage.stride = static_cast<std::uint32_t>(
-          std::ceil(static_cast<float>(asked.waiting) / Clamp(surveys_left, 1.0f, room / 2.0f)));
-      if (stage.gives_up)
-        PutOff(8 * static_cast<float>(asked.waiting) / static_cast<float>(chains.hits.size()));
+      stage.gives_up = surveys_left * kRaysPerSurvey < work / 16;
+      const float more = Min(surveys_left, room / 3.0f) - static_cast<float>(asked.waiting);
+      if (more > 0 && unchosen > 0) stage.share += more / unchosen;
     }
+  }
+
+  template <typename Tracer>
+  void Survey(const Tracer& tracer, std::uint32_t requests) {
+    PatchCounters* counters = store_.ResetCounters();
+    store_.Resize(patch_count() + requests * kMaxPatchesPerCell, store_.chain_count(),
+                  store_.link_count());
+    device_.ForEach(requests,
+                    SurveyStage<Tracer>{tracer, Map(), seed_, requests_.data(), counters});
+    const PatchCounters made = store_.ReadCounters();
+    store_.Resize(made.patches, store_.chain_count(), store_.link_count());
+    store_.CountCells(made.surveys);
+    work_ -= kRaysPerSurvey * static_cast<float>(made.surveys);
+  }
+
+  PatchCounters Scout(std::span<ChainSet<Device>* const> endpoints) {
+    PatchCounters* counters = store_.ResetCounters();
+    for (ChainSet<Device>* chains : endpoints) {
+      const auto count = static_cast<std::uint32_t>(chains->hits.size());
+      device_.ForEach(count == 0 ? 0 : kScouts,
+                      ScoutStage{chains->hits.data(), chains->patches.data(), count, ++round_,
+                                 Map(), Graph(), counters});
+    }
+    return store_.ReadCounters();
   }
 
   // Traces the stale chains of every patch that has been reached. False if the cache is full.
   template <typename Tracer>
   bool Fill(const Tracer& tracer, ChainTracer<Device>& chain_tracer, const Surface* surfaces,
-            const Endpoint* listeners, std::uint32_t listener_count) {
+            std::span<ChainSet<Device>* const> endpoints, const Endpoint* listeners,
+            std::uint32_t listener_count) {
     while (true) {
-      device_.ForEach(patch_count(), AllotChainsStage{Map(), listeners, listener_count,
-                                                      effort_.chains_per_cell, store_.chain_count(),
-                                                      store_.ResetCounters(), Graph().ranges});
+      store_.ForEachOnAgenda(AllotChainsStage{Map(), listeners, listener_count,
+                                              effort_.chains_per_cell, store_.chain_count(),
+                                              store_.ResetCounters(), Graph().ranges});
       const PatchCounters allotted = store_.ReadCounters();
       store_.Resize(patch_count(), store_.chain_count() + allotted.requests, store_.link_count());
       if (allotted.waiting == 0) return true;
-      if (work_ < 0.1f * work_per_update_) {
-        PutOff(0.8f * static_cast<float>(allotted.waiting) /
-               static_cast<float>(store_.chain_count()));
-        return true;
-      }
 
-      const float share = 0.6f * work_ / (rays_per_chain_ * static_cast<float>(allotted.waiting));
-      device_.ForEach(patch_count(),
-                      ListStaleStage{Map(), Graph(), share, ++round_, store_.ResetCounters(),
-                                     listed_.Reset(allotted.waiting)});
+      const auto waiting = static_cast<float>(allotted.waiting);
+      const bool is_spent = work_ < 0.1f * work_per_update_;
+      float affordable = 0.6f * work_ / rays_per_chain_, per_demand = 0;
+      if (is_spent || affordable < waiting) {
+        const PatchCounters scouted = Scout(endpoints);
+        if (is_spent) {
+          PutOff(1.2f * static_cast<float>(scouted.waiting + 1) /
+                 static_cast<float>(scouted.surveys + kScouts / 16));
+          return true;
+        }
+        work_ -= std::ceil(static_cast<float>(scouted.surveys + store_.agenda_size() / 8) / 4);
+        const auto demand = static_cast<float>(Max(scouted.demand, 1u));
+        per_demand = Min(affordable / demand, kMostChainsPerScout);
+        affordable = Max(affordable - per_demand * demand, 0.0f);
+      }
+      store_.ForEachOnAgenda(ListStaleStage{Map(), Graph(), affordable / waiting, per_demand,
+                                            ++round_, store_.ResetCounters(),
+                                            listed_.Reset(allotted.waiting)});
       const std::uint32_t count = store_.ReadCounters().requests;
       const float work_before = work_;
       for (std::uint32_t done = 0; done < count; done += Device::kChainsPerBatch) {
@@ -195,7 +233,7 @@ class VisibilityCache {
       return PatchRays{Map(), Graph().ranges, listed_.data() + first};
     };
     chain_tracer.Trace(tracer, surfaces, rays(), count, traced_);
-    FindPatches(tracer, traced_, kInfinity);
+    FindPatches(tracer, traced_, kInfinity, false);
     const std::uint32_t link_base = store_.link_count();
     store_.Resize(patch_count(), store_.chain_count(), link_base + traced_.hits.size() - count);
     device_.ForEach(count, StoreLinksStage{rays(), traced_.starts.data(), traced_.hits.data(),
@@ -209,6 +247,7 @@ class VisibilityCache {
   CacheEffort asked_effort_ = {};
   CacheEffort effort_ = {};
   CacheStore<Device> store_{device_};
+  std::uint64_t age_ = 0;  // In updates.
   std::uint32_t round_ = 0;
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
   Role role_ = Role::kUpdate;
@@ -217,7 +256,7 @@ class VisibilityCache {
   bool is_filling_ = false;
   float least_gain_ = 0;
 
-  Buffer<BoxSet::Block, Device> boxes_{device_};
+  Buffer<std::uint32_t, Device> unscreened_{device_};
   Buffer<std::uint32_t, Device> requests_{device_};
   Buffer<ListedChain, Device> listed_{device_};
   ChainSet<Device> traced_{device_};

@@ -15,6 +15,10 @@ namespace {
 
 constexpr std::int64_t kRaysPerSpreadUpdate = 80'000;
 constexpr std::size_t kManyEdges = 50'000;
+// What goes on moving blocks links at once, but its own waypoints may lag: routes only start from
+// them, and are pulled tight round the true edges.
+constexpr std::uint32_t kLayoutsPerSurvey = 4;
+constexpr float kMaxLagMetres = 0.75f;
 // A listener that needs no more routes than this searches toward each source in turn.
 constexpr int kFewSources = 3;
 
@@ -24,15 +28,27 @@ bool NeedsSearch(const Need& need) { return need.reach_m > 0; }
 
 Pathfinder::Pathfinder(bool spreads_fills) : spreads_fills_(spreads_fills), scene_(CpuDevice()) {}
 
-void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes) {
-  scene_.Set(layout);
-  edges_ = EdgeTree(layout);
+void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes,
+                           const EmbreeScene::Tracer* shared) {
+  if (shared == nullptr) scene_.Set(layout);
+  tracer_ = shared == nullptr ? scene_.tracer() : *shared;
+  edges_.Set(layout);
   if (changes.is_everything) {
     graph_ = {};
     updated_ = {};
-    if (edges_.tree.root != kNone) graph_.Invalidate(edges_.tree.bounds);
+    moved_.clear();
+    if (edges_.tree.root != kNone) graph_.Resurvey(edges_.tree.bounds);
   } else {
-    for (const Change& change : changes.places) graph_.Invalidate(change.box);
+    for (const Change& change : changes.places) {
+      graph_.CheckLinks(change.box);
+      moved_.push_back(change.box);
+    }
+    const auto is_sudden = [](const Change& change) {
+      return change.is_event || change.moved_m * kLayoutsPerSurvey > kMaxLagMetres;
+    };
+    if (++layouts_ % kLayoutsPerSurvey == 0 || std::ranges::any_of(changes.places, is_sudden)) {
+      for (const Box& box : std::exchange(moved_, {})) graph_.Resurvey(box);
+    }
   }
   std::size_t edge_count = 0;
   for (const auto& mesh : layout->meshes) edge_count += mesh->edges().edges.size();
@@ -49,7 +65,7 @@ bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
                             : std::numeric_limits<std::int64_t>::max();
   // What is left of a survey may replace waypoints to which a paused update is attached.
   const bool is_surveying =
-      is_held_ || graph_.Survey(scene_.tracer(), edges_.Finder(), positions, budget, touched_);
+      is_held_ || graph_.Survey(tracer_, edges_.Finder(), positions, budget, touched_);
   if (role == Role::kUpdate) is_held_ = is_surveying;
   Party& party = PartyOf(role);
   Attach(listeners, touched_, slack_m, party.listeners);
@@ -58,7 +74,7 @@ bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
   for (const Attached& listener : party.listeners) {
     for (const WaypointLink& link : listener.attachment.links) graph_.Reach(link.to);
   }
-  return graph_.Link(scene_.tracer(), budget) || is_surveying;
+  return graph_.Link(tracer_, budget) || is_surveying;
 }
 
 void Pathfinder::Attach(std::span<const Endpoint> endpoints, std::span<const Box> touched,
@@ -68,7 +84,7 @@ void Pathfinder::Attach(std::span<const Endpoint> endpoints, std::span<const Box
     const Endpoint& endpoint = endpoints[i];
     Attached& mine = attached[i];
     if (endpoint.previous < old.size()) mine = std::move(old[endpoint.previous]);
-    const auto tracer = scene_.tracer().Ignoring(endpoint.owner);
+    const auto tracer = tracer_.Ignoring(endpoint.owner);
     auto& [anchor, links] = mine.attachment;
     const auto matters = [&](const Box& box) { return box.DistanceTo(anchor) <= mine.reach_m; };
     if (mine.reach_m >= 0 && mine.owner == endpoint.owner &&

@@ -20,7 +20,9 @@ class Pathfinder {
  public:
   explicit Pathfinder(bool spreads_fills);
 
-  void SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes);
+  // `shared` traces that layout, if the back end has such a tracer.
+  void SetLayout(const std::shared_ptr<const Layout>& layout, const Changes& changes,
+                 const EmbreeScene::Tracer* shared = nullptr);
 
   // Brings the graph up to date, and attaches the endpoints to it. An endpoint may move `slack_m`
   // before it is attached anew. True if work is left for later updates.
@@ -32,7 +34,7 @@ class Pathfinder {
 
   void EndUpdate() { is_held_ = false; }
 
-  [[nodiscard]] EmbreeScene::Tracer tracer() const { return scene_.tracer(); }
+  [[nodiscard]] EmbreeScene::Tracer tracer() const { return tracer_; }
   [[nodiscard]] const EdgeTree& edges() const { return edges_; }
 
  private:
@@ -53,8 +55,11 @@ class Pathfinder {
 
   const bool spreads_fills_;
   EmbreeScene scene_;
+  EmbreeScene::Tracer tracer_{&scene_};
   EdgeTree edges_;
   WaypointGraph graph_;
+  std::vector<Box> moved_;  // Places that the graph has yet to survey again.
+  std::uint32_t layouts_ = 0;
   Party updated_;
   Party queried_;
   bool is_held_ = false;      // An update is under way, and has left places unsurveyed.

@@ -86,21 +86,16 @@ const Candidate* NearestSeen(const WaypointGraph::Tracer& tracer, Vec3 from,
 
 }  // namespace
 
-void WaypointGraph::Invalidate(const Box& box) {
-  // Nothing takes them off while no pair is traced.
-  if (changes_.size() == kMaxChanges) {
-    changes_ = MergeBoxes(changes_);
-    SortOutRepeats(unlisted_);
-  }
+// Changes pile up while no pair is traced, or where no listener goes.
+void WaypointGraph::CheckLinks(const Box& box) {
+  if (changes_.size() == kMaxChanges) changes_ = MergeBoxes(changes_);
   changes_.push_back(box);
+}
+
+void WaypointGraph::Resurvey(const Box& box) {
   const Box near = box.Padded(0.5f);
   unlisted_.emplace_back(KeyOf(near.low), KeyOf(near.high));
-  // Changes pile up while no pair is traced, or where no listener goes.
-  if (changes_.size() > kMaxPending) {
-    Box all;
-    for (const Box& change : changes_) all.Include(change);
-    changes_.assign(1, all);
-  }
+  if (unlisted_.size() % kMaxChanges == 0) SortOutRepeats(unlisted_);
   if (unlisted_.size() > kMaxPending) {
     Box all;
     for (const auto& [first, last] : unlisted_) all.Include(BoxOf(first, last));
@@ -305,6 +300,25 @@ std::vector<WaypointLink> WaypointGraph::Attach(const Tracer& tracer, Vec3 posit
   return Neighbours(tracer, position, 3, nullptr);
 }
 
+template <typename Use>
+void WaypointGraph::ForEachBlockIn(const Box& box, const Use& use) const {
+  const BlockKey low = KeyOf(box.low), high = KeyOf(box.high);
+  auto entry = block_numbers_.lower_bound(low);
+  while (entry != block_numbers_.end() && entry->first <= high) {
+    const auto [x, y, z] = entry->first;
+    // The first key from this one on that is in the box.
+    const BlockKey next = y > high[1]   ? BlockKey{x + 1, low[1], low[2]}
+                          : y < low[1]  ? BlockKey{x, low[1], low[2]}
+                          : z > high[2] ? BlockKey{x, y + 1, low[2]}
+                                        : BlockKey{x, y, Max(z, low[2])};
+    if (next == entry->first) {
+      use((entry++)->second);
+    } else {
+      entry = block_numbers_.lower_bound(next);
+    }
+  }
+}
+
 std::vector<WaypointLink> WaypointGraph::Neighbours(const Tracer& tracer, Vec3 from, int cuts,
                                                     const Waypoint* waypoint) const {
   thread_local std::vector<std::pair<float, std::uint32_t>> blocks;
@@ -314,12 +328,12 @@ std::vector<WaypointLink> WaypointGraph::Neighbours(const Tracer& tracer, Vec3 f
     const float reach_m = std::ldexp(kBlockMetres, doublings);
     blocks.clear();
     within = 0;
-    for (std::uint32_t i = 0; i < blocks_.size(); ++i) {
+    ForEachBlockIn(Box{from, from}.Padded(reach_m - kBlockMetres / 2), [&](std::uint32_t i) {
       const Vec3 offset = (blocks_[i].box.low + blocks_[i].box.high) * 0.5f - from;
-      if (Dot(offset, offset) > Square(reach_m)) continue;
+      if (Dot(offset, offset) > Square(reach_m)) return;
       blocks.emplace_back(-Dot(offset, offset), i);
       within += blocks_[i].members.size();
-    }
+    });
     if (blocks.size() == blocks_.size()) break;
   }
   std::ranges::make_heap(blocks);

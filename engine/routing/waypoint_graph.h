@@ -28,8 +28,10 @@ class WaypointGraph {
   // For waypoints placed from now on; see PlaceWaypoints().
   void set_coarse(bool is_coarse) { is_coarse_ = is_coarse; }
 
-  // The geometry in `box` is new or has changed.
-  void Invalidate(const Box& box);
+  // The geometry in `box` is new or has changed: check the links there, and place its waypoints
+  // anew.
+  void CheckLinks(const Box& box);
+  void Resurvey(const Box& box);
 
   // Places the waypoints that are due near `endpoints`, and cuts links that changes have blocked.
   // Appends to `touched` a box round each place where anything has changed. This and Link() take
@@ -72,6 +74,8 @@ class WaypointGraph {
   void Mend(const Tracer& tracer, std::int64_t& budget);
   void Unlink(std::uint32_t from, std::uint32_t to);
   void Queue(std::uint32_t waypoint);
+  template <typename Use>
+  void ForEachBlockIn(const Box& box, const Use& use) const;
   [[nodiscard]] std::vector<WaypointLink> Neighbours(const Tracer& tracer, Vec3 from, int cuts,
                                                      const Waypoint* waypoint) const;
 

@@ -42,6 +42,8 @@ struct CopyLiveStage {
     const std::uint32_t patch = places.patches[old];
     map.patches[patch] = old_map.patches[old];
     map.records[patch] = old_map.records[old];
+    map.chores[patch] = old_map.chores[old];
+    map.extents[patch] = old_map.extents[old];
     for (std::uint32_t i = 0; i < kOriginsPerPatch; ++i) {
       map.origins[patch * kOriginsPerPatch + i] = old_map.origins[old * kOriginsPerPatch + i];
     }

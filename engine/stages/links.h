@@ -136,6 +136,7 @@ struct AllotChainsStage {
       if (Length(listeners[i].position - map.patches[patch].hub) <= kReachMetres)
         Allot(patch, record);
     }
+    map.chores[patch].demand = 0;
     if (record.stale_chains > 0) AtomicAdd(counters->waiting, record.stale_chains);
   }
 
@@ -153,6 +154,7 @@ struct AllotChainsStage {
     record.stale_chains = count;
     record.state = PatchState::kTraced;
     record.passages = PassageState::kNew;
+    map.chores[patch].watched = kNone;
   }
 
   PatchMap map;
@@ -164,12 +166,63 @@ struct AllotChainsStage {
   ChainRange* ranges;
 };
 
-// Lists `share` of each patch's stale chains, to be traced. One item for each patch.
+// Follows sound a little way from some endpoints' hits, to learn which stale chains are missed
+// most. Counts its steps as surveys, those that met a stale chain as waiting, and what it adds to
+// the patches' demands. One item for each scout.
+struct ScoutStage {
+  static constexpr int kMaxSteps = 16;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Random random(Combine(round, item));
+    const std::uint32_t hit = random.Below(hit_count);
+    Link link = MakeLink(hits[hit], hit_patches[hit]);
+    std::uint32_t steps = 0, misses = 0, demand = 0;
+    while (link.patch != Link::kNoPatch && steps < kMaxSteps &&
+           random.Uniform() < 0.9f * Closeness(link.length_steps / Link::kStepsPerMetre)) {
+      const ChainRange& range = graph.ranges[link.patch];
+      if (range.count == 0) break;
+      ++steps;
+      if (map.records[link.patch].stale_chains > 0) {
+        AtomicAdd(map.chores[link.patch].demand, 1);
+        ++demand;
+      }
+      CachedChain chain = graph.chains[range.Choose(link.part, random)];
+      misses += chain.IsStale() ? 1 : 0;
+      for (int tries = 0; tries < 16 && chain.IsStale(); ++tries)
+        chain = graph.chains[range.first + random.Below(range.count)];
+      if (chain.IsStale()) break;
+      for (link = chain.first; !link.is_last;) link = graph.links[chain.second_link++];
+    }
+    AtomicAdd(counters->surveys, steps);
+    AtomicAdd(counters->waiting, misses);
+    AtomicAdd(counters->demand, demand);
+  }
+
+  const ChainHit* hits;
+  const std::uint32_t* hit_patches;
+  std::uint32_t hit_count;
+  std::uint32_t round;
+  PatchMap map;
+  LinkGraph graph;
+  PatchCounters* counters;
+};
+
+// A patch's chains share the low bits of Chores::watched, and its passages have the highest.
+inline constexpr std::uint32_t kWatchBits = 31;
+inline constexpr std::uint32_t kWatchesPassages = 1u << kWatchBits;
+EARSHOT_HOST_DEVICE inline std::uint32_t WatchBit(std::uint32_t ray) {
+  return 1u << ray % kWatchBits;
+}
+
+// Lists `share` of each patch's stale chains to be traced, and `per_demand` more for each scout
+// that came by. One item for each patch.
 struct ListStaleStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = map.records[patch];
     if (record.stale_chains == 0) return;
-    const float wanted = Min(share, 1.0f) * static_cast<float>(record.stale_chains);
+    Chores& chores = map.chores[patch];
+    const float wanted = Min(share, 1.0f) * static_cast<float>(record.stale_chains) +
+                         per_demand * static_cast<float>(chores.demand);
     const std::uint32_t count =
         Min(static_cast<std::uint32_t>(wanted + Random(Combine(record.seed, round)).Uniform()),
             record.stale_chains);
@@ -179,13 +232,16 @@ struct ListStaleStage {
     ListedChain* next = listed + AtomicAdd(counters->requests, count);
     for (std::uint32_t ray = 0, taken = 0; taken < count;
          ray = takes_all ? ray + 1 : range.After(ray)) {
-      if (graph.chains[range.first + ray].IsStale()) next[taken++] = {patch, ray};
+      if (!graph.chains[range.first + ray].IsStale()) continue;
+      next[taken++] = {patch, ray};
+      chores.watched |= WatchBit(ray);
     }
   }
 
   PatchMap map;
   LinkGraph graph;
   float share;
+  float per_demand;
   std::uint32_t round;
   PatchCounters* counters;
   ListedChain* listed;

@@ -76,8 +76,10 @@ struct FindPassagesStage {
         found[place].passed += more.passed;
       }
       // The far patch may have looked this way before there was anything here.
-      if (record.passages == PassageState::kNew)
+      if (record.passages == PassageState::kNew) {
         AtomicStore(map.records[more.patch].is_sought, true);
+        map.Enlist(more.patch, *counters);
+      }
     }
 
     // The weakest are dropped, and the others made up for them.

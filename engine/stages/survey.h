@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "engine/stages/patches.h"
@@ -29,6 +30,7 @@ struct SurveyStage {
     Random random(Combine(seed, key.bits()));
     Samples samples;
     Probe(key, size_m, random, samples);
+    cell.is_alone = LeaveOutLargerPatches(key, samples);
 
     Vec3 hubs[kMaxPatchesPerCell];
     SampleSet members[kMaxPatchesPerCell];
@@ -61,21 +63,21 @@ struct SurveyStage {
     for (std::uint32_t i = 0; i < count; ++i) {
       Store(cell.first_patch + i, hubs[i], samples, members[i], key);
       map.records[cell.first_patch + i] = {.seed = Combine(Combine(seed, key.bits()), i)};
+      map.chores[cell.first_patch + i] = {};
     }
-  }
-
-  // The height of a bump that does not divide a patch.
-  EARSHOT_HOST_DEVICE static float Clearance(float size_m) {
-    return Min(0.12f * size_m, 0.25f + 0.02f * size_m);
   }
 
   EARSHOT_HOST_DEVICE static SampleSet Only(int sample) { return SampleSet{1} << sample; }
   EARSHOT_HOST_DEVICE static bool Has(SampleSet set, int sample) { return (set >> sample) & 1; }
+  EARSHOT_HOST_DEVICE static int FirstOf(SampleSet set) {
+    const auto low = static_cast<std::uint32_t>(set), high = static_cast<std::uint32_t>(set >> 32);
+    return static_cast<int>(low != 0 ? LowestSetBit(low) : 32 + LowestSetBit(high));
+  }
 
   EARSHOT_HOST_DEVICE void Probe(CellKey key, float size_m, Random& random, Samples& out) const {
     const int axis = key.face() / 2;
     const bool faces_up = key.face() % 2 == 1;
-    const Vec3 direction = OnAxis(axis, faces_up ? -1.0f : 1.0f, 0, 0);
+    const Vec3 direction = -key.Facing();
     const Vec3 corner = key.LowCorner(map.finest_m);
     const float offset = random.Uniform();
     const std::uint32_t shift = random.Bits();
@@ -91,22 +93,29 @@ struct SurveyStage {
         if (!hit.found()) break;
         const SurfacePoint sample = {PointBefore(hit, origin, direction), hit.normal};
         depth_m += hit.distance_m + 2 * SafeGap(sample.point);
-        if (CubeFace(hit.normal) == key.face() && out.count < kMaxSamples &&
-            !IsInLargerPatch(sample, key)) {
+        if (CubeFace(hit.normal) == key.face() && out.count < kMaxSamples)
           out.at[out.count++] = sample;
-        }
       }
     }
   }
 
-  // A cell is asked for only after the larger ones round it, so those have been surveyed.
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsInLargerPatch(const SurfacePoint& sample,
-                                                         CellKey key) const {
-    for (int level = key.level() + 1; level < kCellLevels; ++level) {
-      const Cell& cell = map.cells[map.SlotFor(key.Enclosing(level, map.finest_m).bits())];
-      if (map.PatchIn(tracer, cell, sample.point) != kNone) return true;
+  // True if there are none. A cell is asked for only after the larger ones round it, so those have
+  // been surveyed.
+  EARSHOT_HOST_DEVICE bool LeaveOutLargerPatches(CellKey key, Samples& samples) const {
+    bool is_alone = true;
+    while (key.level() + 1 < kCellLevels) {
+      key = key.Outer();
+      const Cell& cell = map.CellAt(key);
+      if (cell.patch_count == 0) continue;
+      is_alone = false;
+      int kept = 0;
+      for (int i = 0; i < samples.count; ++i) {
+        if (map.PatchIn(tracer, cell, samples.at[i].point) == kNone)
+          samples.at[kept++] = samples.at[i];
+      }
+      samples.count = kept;
     }
-    return false;
+    return is_alone;
   }
 
   EARSHOT_HOST_DEVICE static int MostCentral(const Samples& samples, SampleSet set) {
@@ -150,22 +159,36 @@ struct SurveyStage {
 
   EARSHOT_HOST_DEVICE void Store(std::uint32_t patch, Vec3 hub, const Samples& samples,
                                  SampleSet set, CellKey key) const {
-    const auto area_m2 = [&](int i) {
-      const float slant = std::fabs(samples.at[i].normal[key.face() / 2]);
-      return Has(set, i) ? Square(key.Scale() * map.finest_m) / (kProbes * slant) : 0.0f;
-    };
+    float areas_m2[kMaxSamples];
+    SampleSet parts[kPartsPerPatch] = {};
     float total_m2 = 0;
-    for (int i = 0; i < samples.count; ++i) total_m2 += area_m2(i);
+    Box box;
+    const Vec3 up = Abs(key.Facing());
+    const float spacing_m = 0.2f * key.Scale() * map.finest_m;
+    for (int i = 0; i < samples.count; ++i) {
+      if (!Has(set, i)) continue;
+      const float slant = std::fabs(samples.at[i].normal[key.face() / 2]);
+      total_m2 += areas_m2[i] = Square(key.Scale() * map.finest_m) / (kProbes * slant);
+      // The surface goes on past its last sample.
+      const float slope = Length(Across(samples.at[i].normal, up)) / slant;
+      const Vec3 room = Across({1, 1, 1}, up) * spacing_m + up * (0.03f + spacing_m * slope);
+      box.Include(Box{samples.at[i].point - room, samples.at[i].point + room});
+      parts[key.PartAt(samples.at[i].point, map.finest_m)] |= Only(i);
+    }
     map.patches[patch] = {hub, total_m2};
+    const Box cube = key.Bounds(map.finest_m).Padded(0.005f);
+    box = {cube.Nearest(box.low), cube.Nearest(box.high)};
+    box.Include(hub);
+    map.extents[patch] = {box};
 
     Origin* origins = map.origins + std::size_t{patch} * kOriginsPerPatch;
     std::uint32_t count = 0;
     float passed_m2 = 0;
     for (std::uint8_t part = 0; part < kPartsPerPatch; ++part) {
-      for (int i = 0; i < samples.count; ++i) {
+      for (SampleSet left = parts[part]; left != 0; left &= left - 1) {
+        const int i = FirstOf(left);
         const auto [point, normal] = samples.at[i];
-        if (!Has(set, i) || key.PartAt(point, map.finest_m) != part) continue;
-        passed_m2 += area_m2(i);
+        passed_m2 += areas_m2[i];
         while (count < kOriginsPerPatch &&
                total_m2 * (static_cast<float>(count) + 0.5f) < passed_m2 * kOriginsPerPatch) {
           // A probe may have run down the very plane of a wall. A step toward the hub takes a side.
@@ -180,6 +203,38 @@ struct SurveyStage {
   std::uint64_t seed;
   const std::uint32_t* requests;
   PatchCounters* counters;
+};
+
+// Makes the screens of patches that are often hit. Counts blocks as requests. One item for each.
+template <typename Tracer>
+struct ScreenStage {
+  static constexpr std::uint32_t kMaxBlocks = 16;
+
+  void operator()(std::uint32_t item) const {
+    const std::uint32_t patch = listed[item];
+    Extent& extent = map.extents[patch];
+    ScreenBlock blocks[kMaxBlocks];
+    const std::uint32_t count = MakeScreen(tracer, extent.box, map.patches[patch].hub, blocks);
+    const std::uint32_t first = first_block + AtomicAdd(counters->requests, count);
+    std::copy_n(blocks, count, map.blocks + first);
+    extent.first_block = first;
+    extent.block_count = count;
+  }
+
+  Tracer tracer;
+  PatchMap map;
+  const std::uint32_t* listed;
+  std::uint32_t first_block;
+  PatchCounters* counters;
+};
+
+// One item for each patch.
+struct DropScreensStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
+    extents[patch] = {extents[patch].box};
+  }
+
+  Extent* extents;
 };
 
 }  // namespace earshot

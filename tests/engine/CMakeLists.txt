@@ -1,6 +1,7 @@
 earshot_test(engine_test
   SOURCES
     backend_test.cc
+    cache_test.cc
     change_test.cc
     decay_test.cc
     diffraction_test.cc

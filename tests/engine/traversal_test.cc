@@ -2,6 +2,8 @@
 
 #include "engine/geometry/embree_scene.h"
 #include "engine/geometry/mesh_geometry.h"
+#include "engine/geometry/scenery.h"
+#include "engine/geometry/screen.h"
 #include "engine/pipeline/bvh_scene.h"
 #include "engine/pipeline/cpu_device.h"
 #include "tests/engine/room.h"
@@ -50,6 +52,13 @@ class TraversalTest : public testing::Test {
     bvh_.Set(layout);
   }
 
+  // As a world does, with its loose instances apart.
+  void Set(Scenery& scenery) {
+    scenery.Revise({});
+    embree_.Set(scenery.layout());
+    bvh_.Set(scenery.layout());
+  }
+
   EmbreeScene::Tracer embree() const { return embree_.tracer(); }
   BvhTracer bvh() const { return bvh_.tracer(); }
 
@@ -86,6 +95,67 @@ TEST_F(TraversalTest, TheWideBvhFindsWhatEmbreeFindsAsInstancesMove) {
   EXPECT_GT(hits, 3000);
 }
 
+TEST_F(TraversalTest, TreesThatAreKeptFindWhatATestOfEveryTriangleFinds) {
+  const std::shared_ptr<const MeshGeometry> meshes[] = {Soup(2), Soup(5), Soup(60)};
+  Scenery scenery;
+  int hits = 0, kept = 0;
+  for (int step = 0; step < 40; ++step) {
+    // A crowd comes, a few keep moving, and now and then another goes, or the largest moves.
+    for (int id = 0; id < (step == 3 ? 100 : 3); ++id)
+      scenery.Set(id, Instance{meshes[id % 2], AnyTransform()});
+    if (step % 7 == 6) scenery.Set(step, std::nullopt);
+    if (step % 9 == 1) scenery.Set(500, Instance{meshes[2], AnyTransform()});
+    const std::shared_ptr<const Layout> old = scenery.layout();
+    Set(scenery);
+    const Layout& layout = *scenery.layout();
+    kept += layout.IsSettledAs(old.get()) && layout.settled_count > 90;
+    for (int ray = 0; ray < 100; ++ray) {
+      const Vec3 origin = Within(8), direction = Normalized(Within(1));
+      float expected_m = 20;
+      for (std::size_t i = 0; i < layout.meshes.size(); ++i) {
+        for (std::size_t k = 0; k < layout.meshes[i]->triangle_count(); ++k) {
+          std::array<Vec3, 3> corners = layout.meshes[i]->Corners(k);
+          for (Vec3& corner : corners) corner = layout.placements[i].Place(corner) - origin;
+          const auto [a, b, c] = corners;
+          const float u = Dot(Cross(a, b), direction), v = Dot(Cross(b, c), direction);
+          const float w = Dot(Cross(c, a), direction), along_m = Dot(Cross(a, b), c) / (u + v + w);
+          if (u * v > 0 && v * w > 0 && along_m > 0) expected_m = Min(expected_m, along_m);
+        }
+      }
+      ASSERT_NEAR(embree().Intersect(origin, direction, 20).distance_m, expected_m, 0.01);
+      ASSERT_NEAR(bvh().Intersect(origin, direction, 20).distance_m, expected_m, 0.01);
+      hits += expected_m < 20;
+    }
+  }
+  EXPECT_GT(hits, 400);
+  EXPECT_GT(kept, 20);
+}
+
+TEST_F(TraversalTest, AScreenHidesWhatRaysDoNotReach) {
+  const std::shared_ptr<const MeshGeometry> meshes[] = {Soup(1500), Soup(300)};
+  int hidden = 0, differing = 0;
+  for (const int count : {1, 2, 6}) {
+    std::map<InstanceId, Instance> instances;
+    for (int i = 0; i < count; ++i)
+      instances[i] = {meshes[i > 0], count == 1 ? Transform() : AnyTransform()};
+    Set(instances);
+    for (int place = 0; place < 100; ++place) {
+      const Vec3 centre = Within(6), light = centre + Within(1);
+      ScreenBlock blocks[64];
+      const std::uint32_t size = MakeScreen(embree(), Box{centre, centre}.Padded(1), light, blocks);
+      for (int ray = 0; ray < 100; ++ray) {
+        const Vec3 point = centre + Within(1);
+        const bool is_hidden = !Sees(bvh(), point, light);
+        ASSERT_GE(IsScreened(blocks, size, point - light), is_hidden);
+        hidden += is_hidden;
+        differing += IsScreened(blocks, size, point - light) != is_hidden;
+      }
+    }
+  }
+  EXPECT_GT(hidden, 5000);
+  EXPECT_LT(differing, 10);  // At the very edges of shadows.
+}
+
 TEST_F(TraversalTest, NoRaySlipsThroughTheEdgesOfAClosedBox) {
   const auto box = std::make_shared<MeshGeometry>(BoxMesh({4, 4, 4}));
   Set({{0, {box, {}}}});
@@ -96,6 +166,9 @@ TEST_F(TraversalTest, NoRaySlipsThroughTheEdgesOfAClosedBox) {
     const Vec3 target = OnAxis(ray % 3, along, 4, ray % 2 == 0 ? 0 : along);
     ASSERT_TRUE(bvh().Occluded(origin, Normalized(target - origin), 100)) << ray;
     ASSERT_TRUE(embree().Occluded(origin, Normalized(target - origin), 100)) << ray;
+    ScreenBlock blocks[2];
+    const std::uint32_t size = MakeScreen(embree(), box->bounds().Padded(9), origin, blocks);
+    ASSERT_TRUE(IsScreened(blocks, size, (target - origin) * 1.001f)) << ray;
   }
 }
 
