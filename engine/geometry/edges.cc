@@ -1,13 +1,16 @@
 #include "engine/geometry/edges.h"
 
-#include <tbb/parallel_sort.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <optional>
-#include <tuple>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "engine/geometry/mesh_geometry.h"
 #include "engine/physics/ray.h"
 
@@ -19,6 +22,7 @@ constexpr float kFlatRadians = 1e-3f;
 constexpr float kMaxJoinedMetres = 16;
 
 constexpr std::size_t kManyEdges = 200'000;
+constexpr std::size_t kSidesPerTask = 16'384;
 
 struct Face {
   float angle;  // Round the edge.
@@ -41,6 +45,8 @@ std::optional<Edge> EdgeOf(const MeshGeometry& mesh, std::span<const std::uint32
   faces.clear();
   for (const std::uint32_t side : sides) {
     const Vec3 wing = Normalized(Across(corner(side, 2) - start, along));
+    if (sides.size() == 2 && !faces.empty() && Length(faces[0].wing + wing) < 0.9f * kFlatRadians)
+      return std::nullopt;
     const float angle = faces.empty() ? 0
                                       : std::atan2(Dot(Cross(faces[0].wing, wing), along),
                                                    Dot(faces[0].wing, wing));
@@ -67,61 +73,88 @@ bool Continues(const Edge& edge, const Edge& next) {
          std::ranges::equal(edge.materials, next.materials);
 }
 
-std::vector<Edge> JoinRuns(const std::vector<Edge>& edges) {
-  std::vector<std::pair<std::tuple<float, float, float>, std::uint32_t>> starts(edges.size());
-  const auto key = [](Vec3 point) { return std::tuple(Rank(point), point.y, point.z); };
-  for (std::uint32_t i = 0; i < edges.size(); ++i) starts[i] = {key(edges[i].start), i};
-  tbb::parallel_sort(starts);
-
-  std::vector<bool> is_taken(edges.size());
-  const auto next_of = [&](const Edge& edge) {
-    auto next = std::ranges::lower_bound(starts, std::pair(key(edge.end), 0u));
-    // Few vertices have more edges than this, but one may have thousands.
-    for (int tries = 0; tries < 8 && next != starts.end() && next->first == key(edge.end);
-         ++tries, ++next) {
-      if (!is_taken[next->second] && Continues(edge, edges[next->second])) return next->second;
-    }
-    return kNone;
+// For each edge, one that continues it, or kNone.
+std::vector<std::uint32_t> FindSuccessors(const std::vector<Edge>& edges) {
+  // A hash table of where they start, with a list for each slot.
+  std::vector<std::uint32_t> heads(std::bit_ceil(edges.size()), kNone), tails(edges.size());
+  const auto head = [&](Vec3 point) -> std::uint32_t& {
+    return heads[absl::HashOf(point.x, point.y, point.z) & (heads.size() - 1)];
   };
-  std::vector<Edge> joined;
-  for (const auto& [start, first] : starts) {
-    if (is_taken[first]) continue;
-    Edge& edge = joined.emplace_back(edges[first]);
-    for (std::uint32_t i = first; i != kNone; i = next_of(edge)) {
-      is_taken[i] = true;
-      edge.end = edges[i].end;
+  for (std::uint32_t i = 0; i < edges.size(); ++i)
+    tails[i] = std::exchange(head(edges[i].start), i);
+
+  std::vector<std::uint32_t> successors(edges.size(), kNone);
+  tbb::parallel_for(std::size_t{0}, edges.size(), [&](std::size_t i) {
+    // Few vertices have more edges than this, but one may have thousands.
+    int tries = 8;
+    for (std::uint32_t next = head(edges[i].end); next != kNone && tries > 0; next = tails[next]) {
+      if (MaxOf(Abs(edges[next].start - edges[i].end)) > 0) continue;
+      --tries;
+      if (Continues(edges[i], edges[next])) successors[i] = next;
+    }
+  });
+  return successors;
+}
+
+// Stretches the first edge of each run over the rest, and returns the numbers of those first ones.
+std::vector<std::uint32_t> JoinRuns(std::vector<Edge>& edges) {
+  const std::vector<std::uint32_t> successors = FindSuccessors(edges);
+  std::vector<bool> is_awaited(edges.size());  // By a run that has yet to come to it.
+  for (const std::uint32_t next : successors) {
+    if (next != kNone) is_awaited[next] = true;
+  }
+  const std::vector<bool> is_successor = is_awaited;
+  std::vector<std::uint32_t> firsts;
+  for (std::uint32_t first = 0; first < edges.size(); ++first) {
+    if (is_successor[first]) continue;
+    firsts.push_back(first);
+    for (std::uint32_t i = successors[first]; i != kNone && is_awaited[i]; i = successors[i]) {
+      is_awaited[i] = false;
+      if (Edge& run = edges[firsts.back()]; Continues(run, edges[i])) {
+        run.end = edges[i].end;
+      } else {
+        firsts.push_back(i);
+      }
     }
   }
-  return joined;
+  return firsts;
+}
+
+std::vector<Edge> EdgesOfRings(const MeshGeometry& mesh,
+                               std::span<const std::uint32_t> next_sides) {
+  std::vector<std::vector<Edge>> parts(next_sides.size() / kSidesPerTask + 1);
+  tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t part) {
+    std::vector<std::uint32_t> ring;
+    std::vector<Face> faces;
+    const std::size_t end = Min((part + 1) * kSidesPerTask, next_sides.size());
+    for (std::size_t last = part * kSidesPerTask; last < end; ++last) {
+      if (next_sides[last] > last) continue;  // A ring's sides come in rising order.
+      ring.assign(1, next_sides[last]);
+      while (ring.back() != last) ring.push_back(next_sides[ring.back()]);
+      if (const auto edge = EdgeOf(mesh, ring, faces)) parts[part].push_back(*edge);
+    }
+  });
+  std::vector<Edge> edges;
+  edges.reserve(std::transform_reduce(parts.begin(), parts.end(), std::size_t{0}, std::plus(),
+                                      std::ranges::size));
+  for (const std::vector<Edge>& part : parts) edges.insert(edges.end(), part.begin(), part.end());
+  return edges;
 }
 
 }  // namespace
 
 MeshEdges FindEdges(const MeshGeometry& mesh, std::span<const std::uint32_t> next_sides) {
-  std::vector<Edge> edges;
-  std::vector<bool> is_seen(next_sides.size());
-  std::vector<std::uint32_t> ring;
-  std::vector<Face> faces;
-  for (std::uint32_t first = 0; first < next_sides.size(); ++first) {
-    if (is_seen[first]) continue;
-    ring.clear();
-    for (std::uint32_t side = first; !is_seen[side]; side = next_sides[side]) {
-      is_seen[side] = true;
-      ring.push_back(side);
-    }
-    if (const auto edge = EdgeOf(mesh, ring, faces)) edges.push_back(*edge);
-  }
-  edges = JoinRuns(edges);
-
-  std::vector<Box> boxes(edges.size());
-  for (std::size_t i = 0; i < edges.size(); ++i) {
-    boxes[i].Include(edges[i].start);
-    boxes[i].Include(edges[i].end);
+  std::vector<Edge> edges = EdgesOfRings(mesh, next_sides);
+  const std::vector<std::uint32_t> runs = JoinRuns(edges);
+  std::vector<Box> boxes(runs.size());
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    boxes[i].Include(edges[runs[i]].start);
+    boxes[i].Include(edges[runs[i]].end);
   }
   MeshEdges found = {{}, BuildWideBvh(boxes, kBvhMaxLeafItems, boxes.size() > kManyEdges)};
-  found.edges.reserve(edges.size());
-  for (const std::uint32_t item : found.tree.items) found.edges.push_back(edges[item]);
-  found.tree.items = {};
+  found.edges.reserve(runs.size());
+  for (const std::uint32_t item : found.tree.items) found.edges.push_back(edges[runs[item]]);
+  found.tree.items = std::vector<std::uint32_t>();
   return found;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/geometry/mesh_geometry.h"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -9,6 +11,14 @@
 #include "engine/physics/ray.h"
 
 namespace earshot {
+namespace {
+
+void Commit(RTCScene scene) {
+  rtcCommitScene(scene);
+  CheckEmbree();
+}
+
+}  // namespace
 
 MeshGeometry::MeshGeometry(MeshData data)
     : vertices_(std::move(data.vertices_m)),
@@ -29,29 +39,37 @@ MeshGeometry::MeshGeometry(MeshData data)
   }
   triangles_.resize(tags_.size());
 
-  if (!triangles_.empty()) {
-    Recentre();
-    for (std::size_t i = 0; i < triangles_.size(); ++i) {
-      for (const Vec3 corner : Corners(i)) bounds_.Include(corner);
-    }
-    const std::vector<std::uint32_t> next_sides =
-        LinkSides(Weld(vertices_, triangles_), vertices_.size());
-    edges_ = FindEdges(*this, next_sides);
-    const std::vector<bool> is_mirror = FindMirrors(vertices_, triangles_, next_sides);
-    for (std::size_t i = 0; i < tags_.size(); ++i) tags_[i] |= is_mirror[i] ? kMirrorTag : 0;
+  if (triangles_.empty()) {
+    Commit(scene_.get());
+    return;
+  }
 
-    const std::size_t vertex_count = vertices_.size();
-    vertices_.reserve(vertex_count + 1);
-    vertices_.emplace_back();  // Embree reads 16 bytes at the last vertex.
+  Recentre();
+  for (std::size_t i = 0; i < triangles_.size(); ++i) {
+    for (const Vec3 corner : Corners(i)) bounds_.Include(corner);
+  }
+  const std::size_t vertex_count = vertices_.size();
+  vertices_.reserve(vertex_count + 1);
+  vertices_.emplace_back();  // Embree reads 16 bytes at the last vertex.
+  const auto build_tree = [&] {
     RTCGeometry geometry = rtcNewGeometry(EmbreeDevice(), RTC_GEOMETRY_TYPE_TRIANGLE);
     rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
                                vertices_.data(), 0, sizeof(vertices_[0]), vertex_count);
     rtcSetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3,
                                triangles_.data(), 0, sizeof(triangles_[0]), triangles_.size());
     AttachToEmbreeScene(scene_.get(), geometry, 0);
-  }
-  rtcCommitScene(scene_.get());
-  CheckEmbree();
+    Commit(scene_.get());
+  };
+  // Much of this is serial, so Embree has the other threads meanwhile.
+  const auto study_surfaces = [&] {
+    const std::vector<std::uint32_t> next_sides =
+        LinkSides(Weld(vertices_, triangles_), vertices_.size());
+    std::vector<bool> is_mirror;
+    tbb::parallel_invoke([&] { is_mirror = FindMirrors(vertices_, triangles_, next_sides); },
+                         [&] { edges_ = FindEdges(*this, next_sides); });
+    for (std::size_t i = 0; i < tags_.size(); ++i) tags_[i] |= is_mirror[i] ? kMirrorTag : 0;
+  };
+  tbb::parallel_invoke(build_tree, study_surfaces);
 }
 
 // Steps of a kilometre leave an ordinary mesh as it is.

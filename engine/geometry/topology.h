@@ -21,8 +21,8 @@ inline std::array<std::uint32_t, 2> EndsOf(std::span<const VertexIndices> triang
   return {triangles[side / 3][side % 3], triangles[side / 3][(side + 1) % 3]};
 }
 
-// For each side, the next one between the same two vertices. They form rings, so a side on an open
-// border is its own next.
+// For each side, the next one between the same two vertices. They form rings, in rising order from
+// the first, so a side on an open border is its own next.
 std::vector<std::uint32_t> LinkSides(std::span<const VertexIndices> triangles,
                                      std::size_t vertex_count);
 

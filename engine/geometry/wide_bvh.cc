@@ -106,6 +106,8 @@ WideBvh BuildWideBvh(std::span<const Box> boxes, std::uint32_t max_leaf_items, b
   arguments.createLeaf = CreateLeaf;
   const auto* root = static_cast<const Draft*>(rtcBuildBVH(&arguments));
   CheckEmbree();
+  bvh.items.reserve(boxes.size());
+  bvh.nodes.reserve(boxes.size() / 3);
   bvh.root = Flatten(*root, boxes, bvh, bvh.bounds);
   return bvh;
 }
