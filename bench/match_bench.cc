@@ -101,11 +101,12 @@ void Poll(WorldStream& game, std::vector<Player>& players, double now_s) {
   }
 }
 
-// Round trips, each of which adds a part to the one before.
+// Round trips. The first two are the parts that all have in common.
 struct QueryTimes {
   std::vector<double> bare_ms;     // To a world that does not exist: gRPC and the network.
   std::vector<double> empty_ms;    // With no source: and the wait for the world's thread.
-  std::vector<double> warm_ms;     // One of the world's sources, for all its listeners.
+  std::vector<double> near_ms;     // One of the world's sources, for the listeners nearest to it.
+  std::vector<double> warm_ms;     // The same for all the listeners.
   std::vector<double> made_up_ms;  // A new source, for the listeners nearest to it.
 };
 
@@ -122,7 +123,7 @@ Query ShotFrom(const WorldEdits& poses, std::size_t shooter) {
   return query;
 }
 
-// Asks at random times, about 50 times a second of each kind, until it is stopped.
+// Asks at random times, up to 50 times a second of each kind, until it is stopped.
 absl::Status Shoot(const std::stop_token& stop, Connection& connection, const std::string& world,
                    const auto& poses_now, QueryTimes& times) {
   std::mt19937 random(1);
@@ -137,7 +138,10 @@ absl::Status Shoot(const std::stop_token& stop, Connection& connection, const st
   while (!stop.stop_requested() && status.ok()) {
     const WorldEdits poses = poses_now();
     const std::size_t shooter = random() % poses.sources.size();
-    status.Update(time(world, ShotFrom(poses, shooter), times.made_up_ms));
+    const Query shot = ShotFrom(poses, shooter);
+    status.Update(time(world, shot, times.made_up_ms));
+    status.Update(
+        time(world, {.source_ids = {shooter}, .listener_ids = shot.listener_ids}, times.near_ms));
     status.Update(time(world, {.source_ids = {shooter}}, times.warm_ms));
     status.Update(time(world, {.listener_ids = {0}}, times.empty_ms));
     time(world + "-not", {}, times.bare_ms).IgnoreError();
@@ -191,9 +195,10 @@ void PrintQueries(const QueryTimes& times) {
                times.bare_ms.size());
   for (const auto& [name, ms] : {std::pair("bare call", &times.bare_ms),
                                  {"empty", &times.empty_ms},
-                                 {"warm source", &times.warm_ms},
-                                 {"made-up", &times.made_up_ms}}) {
-    absl::PrintF("  %-12s%7.2f%7.2f%7.2f\n", name, Quantile(*ms, 0.5), Quantile(*ms, 0.9),
+                                 {"warm, near", &times.near_ms},
+                                 {"warm, all", &times.warm_ms},
+                                 {"made-up, near", &times.made_up_ms}}) {
+    absl::PrintF("  %-14s%7.2f%7.2f%7.2f\n", name, Quantile(*ms, 0.5), Quantile(*ms, 0.9),
                  Quantile(*ms, 0.99));
   }
 }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr float kBurstSeconds = 0.125f;
 constexpr float kHeartbeatSeconds = 0.09f;  // At every update, by default.
+constexpr float kSurveySeconds = 0.09f;     // Likewise, and no oftener if updates are late.
 constexpr int kMaxWholeBits = 8 * 1000;     // Leaves room for any header and names.
 constexpr float kAmbienceShare = 0.04f;     // Of the budget, at most.
 // However many the others are, they can outbid the followed ones for only this much of the budget.
@@ -42,9 +43,10 @@ struct Sender::State {
   bool is_resending = false;
   double last_call_s = 0;
   float quiet_s = kHeartbeatSeconds;
-  float passes = 2;  // Between the last two updates.
-  float rate = 0;    // Bits per second.
-  float burst = 0;   // Bits, as are the tokens.
+  float unsurveyed_s = 0;  // Since every source was looked at.
+  float passes = 2;        // Between the last two updates.
+  float rate = 0;          // Bits per second.
+  float burst = 0;         // Bits, as are the tokens.
   float tokens = 0;
   float others_tokens = 0;
 
@@ -180,7 +182,10 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   s.header.tick = packet.tick;
 
   // Between updates, the quieter sources could win only bits that would otherwise be lost.
-  const bool has_spare = std::exchange(s.is_resending, false) || s.Overflow() > 0;
+  s.unsurveyed_s += s.elapsed_s;
+  const bool has_spare = std::exchange(s.is_resending, false) ||
+                         (s.Overflow() > 0 && s.unsurveyed_s >= kSurveySeconds);
+  if (s.is_update || has_spare) s.unsurveyed_s = 0;
   using enum Roll::Scope;
   s.roll.Track(packet, s.is_update ? kAll : has_spare ? kStraights : kLoudest, s.elapsed_s);
   s.header.digest = s.roll.digest();
