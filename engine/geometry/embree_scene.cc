@@ -69,7 +69,7 @@ void EmbreeScene::Set(const std::shared_ptr<const Layout>& layout) {
     if (layer.scene == nullptr) continue;
     const Placement& placement = layout->placements[layer.first];
     if (!layer.is_instanced && ColumnMajor(placement) != kIdentity) layer.placement = &placement;
-    layer.is_alone = count == 1;
+    layer.is_largest = layers_.empty();
     layers_.push_back(layer);
   }
 }

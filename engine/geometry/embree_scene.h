@@ -30,7 +30,7 @@ class EmbreeScene {
               direction.z, 0,        max_m,    kNone, 0,           0};
     }
     [[nodiscard]] bool MayMeet(Vec3 origin, Vec3 direction, float max_m) const {
-      return is_alone ||
+      return is_largest ||
              BoxSet{&bounds, 1}.IsCrossed(origin, origin + direction * Min(max_m, 1e8f));
     }
     [[nodiscard]] std::uint32_t PartOf(std::uint32_t instance) const {
@@ -42,7 +42,7 @@ class EmbreeScene {
     const Placement* placement;  // Of a lone mesh that does not stand as it was modelled.
     std::uint32_t first;         // Placement, from which its instances are numbered.
     bool is_instanced;
-    bool is_alone;
+    bool is_largest;  // Nearly every ray is within its bounds.
   };
 
  public:

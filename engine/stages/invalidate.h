@@ -22,14 +22,15 @@ struct DropCellsStage {
   }
 
   template <int Level>
-  EARSHOT_HOST_DEVICE void DropWithin(CellKey key, Cell& cell, bool goes) const {
+  EARSHOT_HOST_DEVICE void DropWithin([[maybe_unused]] CellKey key, Cell& cell, bool goes) const {
     if constexpr (Level > 0) {
       const bool takes_all = goes || cell.patch_count > 0;
       if (cell.patch_count > 0) AtomicAdd(counters->requests, 1);
       for (std::uint32_t i = 0; i < CellKey::kInnerCells; ++i) {
         const CellKey inner = key.Inner(i);
         if (!takes_all && !IsTouched(inner)) continue;
-        if (Cell& found = map.CellAt(inner); found.is_surveyed)
+        Cell& found = map.CellAt(inner);
+        if (found.is_surveyed && (takes_all || Level > 1 || IsTouched(inner, found)))
           DropWithin<Level - 1>(inner, found, takes_all || Level == 1);
       }
     }
@@ -44,6 +45,13 @@ struct DropCellsStage {
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(CellKey key) const {
     return changed.Overlaps(key.Reach(map.finest_m));
+  }
+  // More exactly, since most hubs are inside their cells.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(CellKey key, const Cell& cell) const {
+    Box box = key.Bounds(map.finest_m);
+    for (std::uint32_t i = 0; i < cell.patch_count; ++i)
+      box.Include(map.patches[cell.first_patch + i].hub);
+    return changed.Overlaps(box.Padded(0.02f));
   }
 
   PatchMap map;

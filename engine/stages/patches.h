@@ -343,8 +343,10 @@ struct FindPatchesStage {
       const std::uint32_t first = leads[k].cell->first_patch;
       Prefetch(map.patches + first), Prefetch(map.extents + first);
     }
-    for (std::uint32_t k = 0; k < count && Tracer::kListsTriangles; ++k) {
-      if (leads[k].cell->patch_count > 0) PrefetchScreen(map.extents[leads[k].cell->first_patch]);
+    if constexpr (Tracer::kListsTriangles) {
+      for (std::uint32_t k = 0; k < count; ++k) {
+        if (leads[k].cell->patch_count > 0) PrefetchScreen(map.extents[leads[k].cell->first_patch]);
+      }
     }
     for (std::uint32_t k = 0; k < count; ++k) {
       const std::uint32_t i = taken[k];
