@@ -10,7 +10,8 @@
 namespace earshot {
 
 // Threads for work that takes seconds and must not slow an update. They give way to all others, and
-// borrow none of TBB's: a parallel loop runs on its own thread alone. Thread-safe.
+// borrow none of TBB's. One piece of work at a time shares its parallel loops with as many threads
+// again, and the others run theirs alone. Thread-safe.
 class Background {
  public:
   explicit Background(int thread_count);
@@ -24,6 +25,8 @@ class Background {
  private:
   void Run(const std::stop_token& stop);
 
+  const int thread_count_;
+  std::mutex helpers_;  // Held by the work that has them.
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::deque<std::function<void()>> queue_;

@@ -1,4 +1,4 @@
-#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/parallel_for.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,6 +10,7 @@
 #include <fstream>
 #include <future>
 #include <iterator>
+#include <latch>
 #include <thread>
 
 #include "proto/mesh_codec.h"
@@ -273,18 +274,20 @@ TEST_F(SlowBuildTest, WorldsAreMadeAndUpdatedWhileUploadsFillEveryBuilder) {
   Stall(false);
 }
 
-TEST_F(MeshStoreTest, ABuildBorrowsNoTracingThreadAndGivesWayToThem) {
+TEST_F(MeshStoreTest, ABuildHasThreadsOfItsOwnThatAllGiveWayToTracing) {
+  constexpr int kThreads = 3;
   const auto niceness = [] { return getpriority(PRIO_PROCESS, gettid()); };
-  int build_threads = 0;
-  int build_niceness = 0;
-  Restart({.threads = 4, .build_mesh = [&](MeshData data, double unit) {
-             build_threads = tbb::this_task_arena::max_concurrency();
-             build_niceness = niceness();
+  std::array<int, kThreads> nicenesses = {};
+  std::latch all_at_once(kThreads);
+  Restart({.threads = kThreads, .build_mesh = [&](MeshData data, double unit) {
+             tbb::parallel_for(0, kThreads, [&](int i) {
+               nicenesses[i] = niceness();
+               all_at_once.arrive_and_wait();
+             });
              return Mesh::Create(std::move(data), unit);
            }});
   Must(connection_->UploadMesh(Room()));
-  EXPECT_EQ(build_threads, 1);
-  EXPECT_GE(build_niceness, std::min(niceness() + 1, 19));
+  EXPECT_THAT(nicenesses, testing::Each(testing::Ge(std::min(niceness() + 1, 19))));
 }
 
 }  // namespace
