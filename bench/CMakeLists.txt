@@ -19,7 +19,8 @@ target_link_libraries(engine_bench PRIVATE
   earshot_bench_level earshot_engine absl::str_format CLI11::CLI11)
 
 add_executable(mesh_bench mesh_bench.cc ../tests/engine/fine_mesh.cc)
-target_link_libraries(mesh_bench PRIVATE earshot_engine earshot_import absl::str_format)
+target_link_libraries(mesh_bench PRIVATE
+  earshot_bench_level earshot_connection earshot_server absl::str_format)
 
 add_executable(diffraction_bench diffraction_bench.cc walking_grid.cc)
 target_link_libraries(diffraction_bench PRIVATE
