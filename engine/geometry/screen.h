@@ -100,7 +100,7 @@ std::uint32_t MakeScreen(const Tracer& tracer, const Box& box, Vec3 light,
     return false;
   });
   if (is_crowded) return 0;
-  while (count % kLanes != 0) add(light, light, light);
+  for (std::uint32_t spare = -count % kLanes; spare > 0; --spare) add(light, light, light);
   for (std::uint32_t i = 0; i < count / kLanes; ++i) blocks[i] = ScreenBlock(corners[i]);
   return count / kLanes;
 }

@@ -202,10 +202,10 @@ class VisibilityCache {
         const PatchCounters scouted = Scout(endpoints);
         if (is_spent) {
           PutOff(1.2f * static_cast<float>(scouted.waiting + 1) /
-                 static_cast<float>(scouted.surveys + kScouts / 16));
+                 (static_cast<float>(scouted.surveys) + kScouts / 16.0f));
           return true;
         }
-        work_ -= std::ceil(static_cast<float>(scouted.surveys + store_.agenda_size() / 8) / 4);
+        work_ -= std::ceil(static_cast<float>(8 * scouted.surveys + store_.agenda_size()) / 32);
         const auto demand = static_cast<float>(Max(scouted.demand, 1u));
         per_demand = Min(affordable / demand, kMostChainsPerScout);
         affordable = Max(affordable - per_demand * demand, 0.0f);
