@@ -28,7 +28,7 @@ class VisibilityCache {
   bool SetLayout(const CacheEffort& effort, const Changes& changes, const Surface* surfaces) {
     if (changes.is_everything || !IsAlike(effort, asked_effort_)) {
       effort_ = asked_effort_ = effort;
-      age_ = 0;
+      age_ = busy_patches_ = 0;
       store_.Clear(effort_.finest_cell_m);
       return true;
     }
@@ -71,12 +71,17 @@ class VisibilityCache {
   void FindPassages(const Tracer& tracer, const Surface* surfaces) {
     store_.AskForPassages();
     for (float work = Max(work_, work_per_update_ / 4); store_.agenda_size() > 0;) {
-      store_.ForEachOnAgenda(CountDuePassagesStage{Map().records, round_, store_.ResetCounters()});
-      const std::uint32_t due = store_.ReadCounters().waiting;
-      if (work <= 0) PutOff(static_cast<float>(due) / static_cast<float>(patch_count()));
-      if (due == 0 || work <= 0) return;
+      store_.ForEachOnAgenda(
+          CountDuePassagesStage{Map().records, Map().extents, round_, store_.ResetCounters()});
+      const PatchCounters due = store_.ReadCounters();
+      if (due.waiting == 0) return;
+      if (work <= 0) {
+        return PutOff(
+            Max(0.3f * static_cast<float>(due.waiting) / static_cast<float>(patch_count()),
+                static_cast<float>(due.requests) / static_cast<float>(busy_patches_ + 1)));
+      }
       const float share =
-          Max(work, 2e3f) / (kRaysPerPassage * kOriginsPerPatch * static_cast<float>(due));
+          Max(work, 2e3f) / (kRaysPerPassage * kOriginsPerPatch * static_cast<float>(due.demand));
       store_.ForEachOnAgenda(FindPassagesStage<Tracer>{tracer, Map(), surfaces, share, ++round_,
                                                        Graph().passages, store_.ResetCounters()});
       // A pass over the patches costs something too.
@@ -126,7 +131,6 @@ class VisibilityCache {
     using Stage = FindPatchesStage<Tracer>;
     const auto count = static_cast<std::uint32_t>(chains.hits.size());
     const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
-    const bool screens = recur && Tracer::kListsTriangles;
     Stage stage = {.tracer = tracer,
                    .hits = chains.hits.data(),
                    .hit_count = count,
@@ -134,7 +138,7 @@ class VisibilityCache {
                    .round = ++round_,
                    .max_requests = room,
                    .requests = requests_.Reset(room),
-                   .unscreened = screens ? unscreened_.Reset(count) : nullptr,
+                   .unscreened = recur ? unscreened_.Reset(count) : nullptr,
                    .found = chains.patches.Reset(count)};
     for (const float work_before = work_;; stage.is_retry = true) {
       store_.MakeRoomForCells();
@@ -144,6 +148,7 @@ class VisibilityCache {
       const PatchCounters asked = store_.ReadCounters();
       if constexpr (Tracer::kListsTriangles)
         store_.AddScreens(tracer, unscreened_.data(), asked.screens);
+      busy_patches_ += asked.screens;
       const float unchosen = static_cast<float>(asked.demand) / Stage::kDemandPerHit;
       if (stage.gives_up) return PutOff(12 * unchosen / static_cast<float>(count));
       if (asked.waiting == 0 && asked.demand == 0) return;
@@ -247,7 +252,8 @@ class VisibilityCache {
   CacheEffort asked_effort_ = {};
   CacheEffort effort_ = {};
   CacheStore<Device> store_{device_};
-  std::uint64_t age_ = 0;  // In updates.
+  std::uint64_t age_ = 0;           // In updates.
+  std::uint64_t busy_patches_ = 0;  // That have had many hits.
   std::uint32_t round_ = 0;
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
   Role role_ = Role::kUpdate;

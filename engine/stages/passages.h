@@ -40,6 +40,11 @@ EARSHOT_HOST_DEVICE inline SurfacePoint FarSide(const WallsAlong::Wall& wall, Ve
   return {point + direction * gap_m, -wall.last_face.normal};
 }
 
+// The patches that endpoints' rays hit often are the first to get their passages.
+EARSHOT_HOST_DEVICE inline std::uint32_t Urgency(const Extent& extent) {
+  return 1 + 4 * Min(extent.hits, kManyHits);
+}
+
 // Sends a ray into the wall from each of a patch's origins. It ends in the first space that has
 // chains, which are those that somebody's sound has reached: the void behind a level's walls is
 // crossed in a straight line, and costs nothing. One item for each patch.
@@ -55,7 +60,8 @@ struct FindPassagesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = map.records[patch];
     if (record.passages == PassageState::kKnown ||
-        Random(Combine(record.seed, round)).Uniform() >= share)
+        Random(Combine(record.seed, round)).Uniform() >=
+            share * static_cast<float>(Urgency(map.extents[patch])))
       return;
     Found found[kOriginsPerPatch];
     int count = 0;
@@ -128,13 +134,14 @@ struct FindPassagesStage {
   Tracer tracer;
   PatchMap map;
   const Surface* surfaces;
-  float share;  // Of those that are due, to do now.
+  float share;  // Of the least urgent that are due, to do now.
   std::uint32_t round;
   Passages* passages;
   PatchCounters* counters;  // Each ray counts as a survey.
 };
 
-// Counts the patches whose passages are due after `round`. One item for each patch.
+// Counts the patches whose passages are due after `round` as waiting, those of them that are often
+// hit as requests, and their urgency as demand. One item for each patch.
 struct CountDuePassagesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t patch) const {
     PatchRecord& record = records[patch];
@@ -143,10 +150,14 @@ struct CountDuePassagesStage {
       record.passages = PassageState::kDue;
     }
     record.is_sought = false;
-    if (record.passages != PassageState::kKnown) AtomicAdd(counters->waiting, 1);
+    if (record.passages == PassageState::kKnown) return;
+    AtomicAdd(counters->waiting, 1);
+    AtomicAdd(counters->demand, Urgency(extents[patch]));
+    if (extents[patch].hits >= kManyHits) AtomicAdd(counters->requests, 1);
   }
 
   PatchRecord* records;
+  const Extent* extents;
   std::uint32_t round;
   PatchCounters* counters;
 };

@@ -59,12 +59,15 @@ struct Chores {
   std::uint32_t watched;    // See MarkStaleStage.
 };
 
+// The rays for so many hits cost about as much as making a screen.
+inline constexpr std::uint32_t kManyHits = 16;
+
 // Where a patch is, and once it has been hit often enough, what hides its hub there.
 struct alignas(32) Extent {
   Box box;  // Round its hub, and all but the fringes of its surface.
   std::uint32_t first_block : 24;
   std::uint32_t block_count : 8;  // 0 if it has no screen.
-  std::uint32_t hits;             // Until there are enough.
+  std::uint32_t hits;             // By endpoints' rays, until there are many.
 };
 
 // The height of a bump that does not divide a patch. No hub is farther than this from its cell.
@@ -316,8 +319,6 @@ EARSHOT_HOST_DEVICE inline float Closeness(float length_m) {
 template <typename Tracer>
 struct FindPatchesStage {
   static constexpr std::uint32_t kHitsPerItem = Tracer::kListsTriangles ? 16 : 1;
-  static constexpr std::uint32_t kHitsPerScreen =
-      16;                                     // Their rays cost about as much as making it.
   static constexpr float kDemandPerHit = 64;  // At a Closeness() of 1.
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
@@ -371,8 +372,8 @@ struct FindPatchesStage {
     hit.part = lead.key.PartAt(hit.point, map.finest_m);
     std::uint32_t& count = map.extents[patch].hits;
     const std::uint32_t before = AtomicLoad(count);
-    if (before >= kHitsPerScreen) return patch;
-    if (unscreened != nullptr && AtomicAdd(count, 1) + 1 == kHitsPerScreen)
+    if (before >= kManyHits) return patch;
+    if (unscreened != nullptr && AtomicAdd(count, 1) + 1 == kManyHits)
       unscreened[AtomicAdd(counters->screens, 1)] = patch;
     if (before == 0 && AtomicLoad(map.records[patch].state) == PatchState::kUnused) {
       AtomicStore(map.records[patch].state, PatchState::kReached);
