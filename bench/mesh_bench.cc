@@ -193,7 +193,7 @@ WorldEdits Opening(const MeshHash& mesh, WorldEdits poses) {
 // is for in time for the update that is scored. With no reference, the world's own last state is.
 void PlayOpening(Connection& connection, const MeshHash& mesh, const Tracks& tracks,
                  std::vector<Figures> reference, Clock::time_point uploaded) {
-  constexpr std::size_t kSteps = 8;
+  constexpr std::size_t kSteps = 6;  // The last is sent at 0.5 s, in time for a slow update.
   constexpr std::chrono::milliseconds kStep(100);
   const std::string world = OrThrow(connection.CreateWorld({}));
   const std::unique_ptr<WorldStream> game = connection.Drive(world, {.receive_packets = false});
