@@ -27,6 +27,7 @@ if(EARSHOT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/avx2.cmake)
 include(cmake/cuda.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(absl CONFIG REQUIRED)

@@ -30,3 +30,6 @@ set_source_files_properties(main.cc PROPERTIES
 target_link_libraries(earshot PRIVATE
   earshot_audio_file earshot_compact earshot_connection earshot_engine earshot_import earshot_proto
   earshot_renderer earshot_server absl::str_format absl::synchronization CLI11::CLI11 TBB::tbb)
+if(EARSHOT_AVX2)
+  target_sources(earshot PRIVATE check_processor.cc)
+endif()

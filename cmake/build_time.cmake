@@ -68,7 +68,8 @@ if(EARSHOT_SANITIZE)
   set(plumbing -O0)
 endif()
 
-earshot_build_group(numeric common.h FOLDERS engine OPTIONS -fno-math-errno -fno-trapping-math)
+earshot_build_group(numeric common.h FOLDERS engine
+  OPTIONS -fno-math-errno -fno-trapping-math -ffp-contract=off ${EARSHOT_AVX2_OPTIONS})
 earshot_build_group(player common.h PIC FOLDERS packet client/c client/renderer
   OPTIONS -fno-math-errno -fno-trapping-math)
 earshot_build_group(server rpc.h FOLDERS server OPTIONS ${plumbing} LIBRARIES PkgConfig::GRPC)

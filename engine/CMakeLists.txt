@@ -42,9 +42,12 @@ add_library(earshot_engine STATIC
 target_link_libraries(earshot_engine
   PUBLIC earshot_packet absl::status absl::statusor TBB::tbb
   PRIVATE absl::flat_hash_map absl::strings embree meshoptimizer::meshoptimizer)
-# -Wpsabi: the 32-byte vectors cross no boundary between code built with and without AVX.
+# -Wpsabi: see EARSHOT_VECTOR_ABI.
 target_compile_options(earshot_engine PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-Wno-psabi>")
+# Geometry's tests for equality need products rounded one by one. Tracing does not.
+set_source_files_properties(pipeline/cuda_host_pipeline.cc pipeline/embree_pipeline.cc
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 if(EARSHOT_HAS_CUDA)
   target_sources(earshot_engine PRIVATE cuda/cuda_device.cu cuda/cuda_pipeline.cu)

@@ -11,7 +11,15 @@
 // thread on the GPU. This is the only file whose arithmetic differs between the two.
 namespace earshot {
 
-struct alignas(32) Bands {
+// Code built with AVX passes Bands in another way, so the linker must not take one's function for
+// the other's.
+#ifdef __AVX__
+#define EARSHOT_VECTOR_ABI [[gnu::abi_tag("avx")]]
+#else
+#define EARSHOT_VECTOR_ABI
+#endif
+
+struct EARSHOT_VECTOR_ABI alignas(32) Bands {
 #ifdef __CUDA_ARCH__
   float lanes[kBandCount];
 #else
@@ -180,6 +188,7 @@ EARSHOT_HOST_DEVICE inline BandValues ToValues(const Bands& a) {
 }
 
 #undef EARSHOT_AT
+#undef EARSHOT_VECTOR_ABI
 #undef EARSHOT_LANEWISE
 
 }  // namespace earshot

@@ -10,7 +10,7 @@
 #define EARSHOT_HOST_DEVICE
 #endif
 
-// The same for a long one, which the GPU calls. The CPU must inline it to give it AVX2.
+// The same for a long one, which the GPU calls rather than inlines.
 #ifdef __CUDACC__
 #define EARSHOT_LONG_HOST_DEVICE __noinline__ __host__ __device__
 #else

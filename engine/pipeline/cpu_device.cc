@@ -81,10 +81,4 @@ std::vector<StageTime> CpuDevice::TakeTimes() {
   return std::exchange(times_, {});
 }
 
-#ifdef __x86_64__
-bool CpuDevice::HasAvx2() {
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-#endif
-
 }  // namespace earshot

@@ -43,9 +43,6 @@ class CpuDevice {
     tbb::parallel_for(tbb::blocked_range<std::uint32_t>(0, static_cast<std::uint32_t>(count)),
                       [&](const tbb::blocked_range<std::uint32_t>& range) {
                         const FlushDenormals flush;
-#ifdef __x86_64__
-                        if (HasAvx2()) return RunWithAvx2(stage, range.begin(), range.end());
-#endif
                         Run(stage, range.begin(), range.end());
                       });
   }
@@ -73,21 +70,14 @@ class CpuDevice {
   std::vector<StageTime> TakeTimes();
 
  private:
-  // Each stage is compiled twice with all its callees, and the processor picks one at run time.
+  // Inlining all of a stage's callees pays, but under the sanitizers takes minutes.
   template <typename Stage>
-  static void Run(const Stage& stage, std::uint32_t begin, std::uint32_t end) {
-    for (std::uint32_t i = begin; i < end; ++i) stage(i);
-  }
-#ifdef __x86_64__
-  static bool HasAvx2();
-
-  template <typename Stage>
-  [[gnu::target("avx2,fma"), gnu::flatten]] static void RunWithAvx2(const Stage stage,
-                                                                    std::uint32_t begin,
-                                                                    std::uint32_t end) {
-    for (std::uint32_t i = begin; i < end; ++i) stage(i);
-  }
+#ifndef __SANITIZE_ADDRESS__
+  [[gnu::flatten]]
 #endif
+  static void Run(const Stage stage, std::uint32_t begin, std::uint32_t end) {
+    for (std::uint32_t i = begin; i < end; ++i) stage(i);
+  }
 
   std::vector<StageTime> times_;
   std::string_view stage_;
