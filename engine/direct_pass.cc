@@ -129,10 +129,9 @@ class Retracer {
         (straight != old.end() && MaxOf(ToBands(straight->energy) - total * kLeastShare) > 0);
     pair_.listeners = &listener;
     pair_.sources = &source;
-    history_.plan = Plan::kStart;
-    sample_.through_walls = Splat(0);
+    sample_.is_fresh = sample_.is_due = true;
     DirectStage<Tracer>{scene_.tracer, pair_, scene_.surfaces,
-                        scene_.layout->transmits && (was_lit || matters), false}(0);
+                        scene_.layout->transmits && (was_lit || matters)}(0);
     const bool is_lit = sample_.has_line_of_sight;
     if (!is_lit && !was_lit && !matters) return old;
 

@@ -147,7 +147,8 @@ std::uint32_t CudaDevice::Scan(std::uint32_t* counts, std::size_t count) {
 }
 
 void CudaDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
-                         std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts) {
+                         std::uint32_t /*stretch*/, std::uint32_t groups, std::uint32_t* order,
+                         std::uint32_t* starts) {
   const std::size_t count = std::size_t{segments} * length;
   const std::uint32_t key_count = segments * (groups + 1);
   std::uint32_t* joined = nullptr;

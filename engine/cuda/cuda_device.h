@@ -38,9 +38,10 @@ struct InTeams {
 // wait for the device.
 class CudaDevice {
  public:
-  static constexpr std::uint32_t kWalkersPerItem = 1;
+  static constexpr std::uint32_t kWalkersPerFlock = 32;
   // How much to do at once: enough to fill the chip.
   static constexpr std::uint32_t kChainsPerBatch = 1 << 17;
+  static constexpr std::uint32_t kChainsAtOnce = kChainsPerBatch;
   static constexpr float kRaysPerFill = 4'000'000;
   [[nodiscard]] std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener) const;
 
@@ -85,7 +86,8 @@ class CudaDevice {
 
   std::uint32_t Scan(std::uint32_t* counts, std::size_t count);
   void GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
-               std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts);
+               std::uint32_t stretch, std::uint32_t groups, std::uint32_t* order,
+               std::uint32_t* starts);
 
   void BeginStage(std::string_view name);
   std::vector<StageTime> TakeTimes();

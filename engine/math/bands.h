@@ -7,13 +7,18 @@
 #include "engine/math/portable.h"
 #include "packet/packet.h"
 
+#if defined(__AVX2__) && !defined(__CUDACC__)
+#include <immintrin.h>
+#define EARSHOT_AVX
+#endif
+
 // Arithmetic on all eight octave bands at once: one SIMD register on the CPU, eight registers of a
 // thread on the GPU. This is the only file whose arithmetic differs between the two.
 namespace earshot {
 
 // Code built with AVX passes Bands in another way, so the linker must not take one's function for
 // the other's.
-#ifdef __AVX__
+#ifdef EARSHOT_AVX
 #define EARSHOT_VECTOR_ABI [[gnu::abi_tag("avx")]]
 #else
 #define EARSHOT_VECTOR_ABI
@@ -62,9 +67,7 @@ EARSHOT_HOST_DEVICE inline Bands operator*(const Bands& a, const Bands& b) {
 EARSHOT_HOST_DEVICE inline Bands operator/(const Bands& a, const Bands& b) {
   EARSHOT_LANEWISE(EARSHOT_AT(a) / EARSHOT_AT(b));
 }
-EARSHOT_HOST_DEVICE inline Bands operator*(const Bands& a, float k) {
-  EARSHOT_LANEWISE(EARSHOT_AT(a) * k);
-}
+EARSHOT_HOST_DEVICE inline Bands operator*(const Bands& a, float k) { return a * Splat(k); }
 EARSHOT_HOST_DEVICE inline void operator+=(Bands& a, const Bands& b) { a = a + b; }
 
 // `yes` where a < b, and `no` elsewhere.
@@ -72,27 +75,33 @@ EARSHOT_HOST_DEVICE inline Bands WhereLess(const Bands& a, const Bands& b, const
                                            const Bands& no) {
   EARSHOT_LANEWISE(EARSHOT_AT(a) < EARSHOT_AT(b) ? EARSHOT_AT(yes) : EARSHOT_AT(no));
 }
+#ifdef EARSHOT_AVX
+inline Bands Lesser(const Bands& a, const Bands& b) { return {_mm256_min_ps(a.lanes, b.lanes)}; }
+inline Bands Greater(const Bands& a, const Bands& b) { return {_mm256_max_ps(a.lanes, b.lanes)}; }
+#else
 EARSHOT_HOST_DEVICE inline Bands Lesser(const Bands& a, const Bands& b) {
   return WhereLess(a, b, a, b);
 }
 EARSHOT_HOST_DEVICE inline Bands Greater(const Bands& a, const Bands& b) {
   return WhereLess(b, a, a, b);
 }
+#endif
 EARSHOT_HOST_DEVICE inline Bands Abs(const Bands& a) { return Greater(a, Splat(0) - a); }
 EARSHOT_HOST_DEVICE inline Bands AtLeast(const Bands& a, float low) {
-  return WhereLess(Splat(low), a, a, Splat(low));
+  return Greater(a, Splat(low));
 }
 EARSHOT_HOST_DEVICE inline Bands Within(const Bands& a, float low, float high) {
-  const Bands raised = AtLeast(a, low);
-  return WhereLess(raised, Splat(high), raised, Splat(high));
+  return Lesser(AtLeast(a, low), Splat(high));
 }
 
-// `x` in one lane, and 0 in the others.
+// The finite `x` in one lane, and 0 in the others.
 EARSHOT_HOST_DEVICE inline Bands InLane(int lane, float x) {
 #ifdef __CUDA_ARCH__
   EARSHOT_LANEWISE(band == lane ? x : 0);
 #else
-  return {Bands::Ints{0, 1, 2, 3, 4, 5, 6, 7} == lane ? Splat(x).lanes : Bands::Floats{}};
+  static constexpr float kWindow[2 * kBandCount] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
+  using Unaligned = float __attribute__((vector_size(32), aligned(4)));
+  return Bands{*reinterpret_cast<const Unaligned*>(kWindow + kBandCount - lane)} * x;
 #endif
 }
 
@@ -102,6 +111,8 @@ EARSHOT_HOST_DEVICE inline std::uint32_t BitsWhereLess(const Bands& a, const Ban
   std::uint32_t bits = 0;
   for (int i = 0; i < kBandCount; ++i) bits |= a[i] < b[i] ? 1u << i : 0;
   return bits;
+#elif defined(EARSHOT_AVX)
+  return _mm256_movemask_ps(reinterpret_cast<Bands::Floats>(a.lanes < b.lanes));
 #else
   Bands::Ints bits = (a.lanes < b.lanes) & Bands::Ints{1, 2, 4, 8, 16, 32, 64, 128};
   bits |= __builtin_shufflevector(bits, bits, 4, 5, 6, 7, 0, 1, 2, 3);
@@ -110,11 +121,29 @@ EARSHOT_HOST_DEVICE inline std::uint32_t BitsWhereLess(const Bands& a, const Ban
 #endif
 }
 
+// Joins the lanes in pairs, and those in pairs again.
+template <typename Join>
+EARSHOT_HOST_DEVICE float Fold(const Bands& a, const Join& join) {
+#ifdef __CUDA_ARCH__
+  return join(join(join(a[0], a[4]), join(a[2], a[6])), join(join(a[1], a[5]), join(a[3], a[7])));
+#else
+  const auto four = join(__builtin_shufflevector(a.lanes, a.lanes, 0, 1, 2, 3),
+                         __builtin_shufflevector(a.lanes, a.lanes, 4, 5, 6, 7));
+  const auto two = join(four, __builtin_shufflevector(four, four, 2, 3, 2, 3));
+  return join(two[0], two[1]);
+#endif
+}
 EARSHOT_HOST_DEVICE inline float MeanOf(const Bands& a) {
-  return (((a[0] + a[4]) + (a[2] + a[6])) + ((a[1] + a[5]) + (a[3] + a[7]))) * 0.125f;
+  return Fold(a, [](auto x, auto y) { return x + y; }) * 0.125f;
 }
 EARSHOT_HOST_DEVICE inline float MaxOf(const Bands& a) {
-  return Max(Max(Max(a[0], a[4]), Max(a[2], a[6])), Max(Max(a[1], a[5]), Max(a[3], a[7])));
+  return Fold(a, [](auto x, auto y) { return x < y ? y : x; });
+}
+
+EARSHOT_HOST_DEVICE inline Bands Root(const Bands& a) {
+  Bands root;
+  for (int band = 0; band < kBandCount; ++band) root.lanes[band] = std::sqrt(a[band]);
+  return root;
 }
 
 // Within 1e-4 for positive normal numbers.
@@ -144,41 +173,42 @@ EARSHOT_HOST_DEVICE inline Bands HalfToThe(const Bands& a) {
 #endif
 }
 
-// Bands in half the space, to 0.4%: the upper 16 bits of each number, two to a word.
+// Bands in half the space, to 0.4%: the upper 16 bits of each number.
 struct alignas(16) PackedBands {
 #ifdef __CUDA_ARCH__
-  std::uint32_t words[4];
+  std::uint16_t halves[kBandCount];
 #else
-  using Words = std::uint32_t __attribute__((vector_size(16)));
-  Words words;
+  using Halves = std::uint16_t __attribute__((vector_size(16)));
+  Halves halves;
 #endif
 };
 
 EARSHOT_HOST_DEVICE inline PackedBands Pack(const Bands& a) {
 #ifdef __CUDA_ARCH__
   PackedBands packed;
-  for (int i = 0; i < 4; ++i) {
-    packed.words[i] = ((__float_as_uint(a[i]) + 0x8000) >> 16) |
-                      ((__float_as_uint(a[i + 4]) + 0x8000) & 0xffff0000);
-  }
+  for (int i = 0; i < kBandCount; ++i) packed.halves[i] = (__float_as_uint(a[i]) + 0x8000) >> 16;
   return packed;
 #else
-  const Bands::Ints bits = reinterpret_cast<Bands::Ints>(a.lanes) + 0x8000;
-  const auto low =
-      reinterpret_cast<PackedBands::Words>(__builtin_shufflevector(bits, bits, 0, 1, 2, 3));
-  const auto high =
-      reinterpret_cast<PackedBands::Words>(__builtin_shufflevector(bits, bits, 4, 5, 6, 7));
-  return {(low >> 16) | (high & 0xffff0000)};
+  const Bands::Ints upper = (reinterpret_cast<Bands::Ints>(a.lanes) + 0x8000) >> 16;
+#ifdef EARSHOT_AVX
+  const auto both = reinterpret_cast<__m256i>(upper);
+  return {reinterpret_cast<PackedBands::Halves>(
+      _mm_packs_epi32(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)))};
+#else
+  return {__builtin_convertvector(upper, PackedBands::Halves)};
+#endif
 #endif
 }
 
 EARSHOT_HOST_DEVICE inline Bands Unpack(const PackedBands& a) {
 #ifdef __CUDA_ARCH__
-  EARSHOT_LANEWISE(
-      __uint_as_float(band < 4 ? a.words[band] << 16 : a.words[band - 4] & 0xffff0000));
+  EARSHOT_LANEWISE(__uint_as_float(std::uint32_t{a.halves[band]} << 16));
+#elif defined(EARSHOT_AVX)
+  return {_mm256_castsi256_ps(
+      _mm256_slli_epi32(_mm256_cvtepu16_epi32(reinterpret_cast<__m128i>(a.halves)), 16))};
 #else
-  return {reinterpret_cast<Bands::Floats>(
-      __builtin_shufflevector(a.words << 16, a.words & 0xffff0000, 0, 1, 2, 3, 4, 5, 6, 7))};
+  using Words = std::uint32_t __attribute__((vector_size(32)));
+  return {reinterpret_cast<Bands::Floats>(__builtin_convertvector(a.halves, Words) << 16)};
 #endif
 }
 
@@ -187,6 +217,7 @@ EARSHOT_HOST_DEVICE inline BandValues ToValues(const Bands& a) {
   return {a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]};
 }
 
+#undef EARSHOT_AVX
 #undef EARSHOT_AT
 #undef EARSHOT_VECTOR_ABI
 #undef EARSHOT_LANEWISE

@@ -68,6 +68,10 @@ EARSHOT_HOST_DEVICE inline void Prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
+EARSHOT_HOST_DEVICE inline void Prefetch(const void* begin, const void* end) {
+  for (const auto* at = static_cast<const char*>(begin); at < end; at += 64) Prefetch(at);
+}
+
 // `bits` is not 0.
 EARSHOT_HOST_DEVICE inline std::uint32_t LowestSetBit(std::uint32_t bits) {
 #ifdef __CUDA_ARCH__

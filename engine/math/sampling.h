@@ -64,6 +64,29 @@ class Draw {
   float total_ = 0;
 };
 
+// Draws `count` of `size` things by their `worths`, with repeats, in order and evenly spaced.
+// `luck` is in (0, 1), and `per_worth` is `count` over the sum of the worths. There is no branch
+// that is hard to predict. Neither number is over `Room`.
+template <std::uint32_t Room>
+struct Comb {
+  EARSHOT_HOST_DEVICE Comb(const float* worths, std::uint32_t size, float per_worth, float luck,
+                           std::uint32_t count) {
+    // Marks where each thing's run of draws starts, and then fills in the runs.
+    std::uint16_t firsts[Room];
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const std::uint32_t first = Min(static_cast<std::uint32_t>(luck), count);
+      firsts[i] = static_cast<std::uint16_t>(worths[i] > 0 ? first : count);
+      luck += worths[i] * per_worth;
+    }
+    for (std::uint32_t i = 0; i <= count; ++i) drawn[i] = 0;
+    for (std::uint32_t i = 0; i < size; ++i) drawn[firsts[i]] = static_cast<std::uint16_t>(i);
+    std::uint16_t last = 0;
+    for (std::uint32_t i = 0; i < count; ++i) drawn[i] = last = Max(last, drawn[i]);
+  }
+
+  std::uint16_t drawn[Room + 1];
+};
+
 // Steps round the unit interval in 32-bit fixed point. The fractional parts of the golden ratio and
 // of the square roots of 2 and 3 spread any run of indices evenly, and independently of each other.
 inline constexpr std::uint32_t kGoldenStep = 0x9e3779b9;

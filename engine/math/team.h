@@ -35,16 +35,13 @@ struct Member {
     sum += more;
   }
 
-  // Adds every member's part to `sum`. The whole team must call it.
-  template <typename Number>
-  EARSHOT_HOST_DEVICE void Total(Number& sum, Number part) const {
+  // Raises a number that teammates may be raising.
+  EARSHOT_HOST_DEVICE static void Raise(int& most, int value) {
 #ifdef __CUDA_ARCH__
-    for (std::uint32_t apart = Size / 2; apart > 0; apart /= 2) {
-      part += __shfl_down_sync(0xffffffff, part, apart);
-    }
-    if (index > 0) return;
+    atomicMax(&most, value);
+#else
+    most = Max(most, value);
 #endif
-    sum += part;
   }
 
   // Copies this member's share of a large object.

@@ -102,11 +102,12 @@ class DecayFit {
 struct SlowSlope {
   // `fast_m` is the detour in which the main decay falls by 60 dB, from `start_m`. What is left
   // when that is 40 dB down is taken as one exponential, which its mean detour then gives.
-  EARSHOT_HOST_DEVICE SlowSlope(const Echogram& echogram, const Bands& total, float start_m,
-                                const Bands& fast_m) {
+  EARSHOT_HOST_DEVICE SlowSlope(const Echogram& echogram, int bin_count, const Bands& total,
+                                float start_m, const Bands& fast_m) {
     const Bands knee_m = Splat(start_m) + fast_m * (40.0f / 60);
     Bands left = Splat(0), moment = Splat(0);
-    for (int bin = 0; bin < Echogram::kBins; ++bin) {
+    const int first = Echogram::BinOf(-MaxOf(Splat(0) - knee_m));
+    for (int bin = first; bin < bin_count; ++bin) {
       const float low_m = Echogram::StartOf(bin), high_m = Echogram::StartOf(bin + 1);
       const Bands from_m = Within(knee_m, low_m, high_m);
       const Bands part = echogram.bins[bin] * (Splat(high_m) - from_m) * (1 / (high_m - low_m));

@@ -8,9 +8,10 @@ namespace earshot {
 
 // A material as tracing uses it. Scattering is a share of the reflected energy (ISO 17497-1).
 struct Surface {
-  Bands reflected;  // 1 - absorption
-  Bands mirrored;   // 1 - scattering
-  Bands passed;     // Through a whole wall.
+  Bands reflected;         // 1 - absorption
+  Bands mirrored;          // 1 - scattering
+  Bands passed;            // Through a whole wall.
+  float per_mirrored = 0;  // 1 / `mirrored` if that is the same in every band, and not 0.
 
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Specular() const { return reflected * mirrored; }
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands Diffuse() const { return reflected - Specular(); }
@@ -20,8 +21,10 @@ struct Surface {
 inline Surface SurfaceOf(const Material& material) {
   const Bands loss_db = ToBands(material.transmission_loss_db);
   const Bands passed = WhereLess(loss_db, Splat(200), HalfToThe(loss_db * (1 / 3.0103f)), Splat(0));
-  return {Splat(1) - Greater(ToBands(material.absorption), passed),
-          Splat(1) - ToBands(material.scattering), passed};
+  const Bands mirrored = Splat(1) - ToBands(material.scattering);
+  const bool is_even = MaxOf(Abs(mirrored - Splat(mirrored[0]))) == 0 && mirrored[0] > 0;
+  return {Splat(1) - Greater(ToBands(material.absorption), passed), mirrored, passed,
+          is_even ? 1 / mirrored[0] : 0};
 }
 
 // The energy that one ray carries in every band.
@@ -37,19 +40,25 @@ class RayEnergy {
   [[nodiscard]] EARSHOT_HOST_DEVICE Bands value() const { return unabsorbed_ * likelihood_; }
 
   // Reflects off `surface`. True if the chain goes on, and false if the bounce is diffuse.
-  EARSHOT_HOST_DEVICE bool Bounce(const Surface& surface, float luck) {
+  EARSHOT_HOST_DEVICE bool Bounce(const Surface& surface) {
     unabsorbed_ = unabsorbed_ * surface.reflected;
+    if (surface.per_mirrored > 0) {  // Either way, no band gains on another.
+      luck_ *= surface.per_mirrored;
+      return luck_ < 1;
+    }
     const Bands mirrored = likelihood_ * surface.mirrored;
-    const float chance = MeanOf(mirrored);
-    survival_ *= chance;
-    const bool goes_on = survival_ > luck;
-    const Bands taken = goes_on ? mirrored : likelihood_ - mirrored;
-    likelihood_ = taken * (1 / Max(MeanOf(taken), 1e-20f));
+    const Bands chance = Splat(MeanOf(mirrored)), luck = Splat(luck_);
+    const bool goes_on = luck_ < chance[0];
+    // Chosen lane by lane, because a branch here could not be predicted.
+    const Bands scale =
+        Splat(1) / AtLeast(WhereLess(luck, chance, chance, Splat(1) - chance), 1e-7f);
+    likelihood_ = WhereLess(luck, chance, mirrored, likelihood_ - mirrored) * scale;
+    luck_ *= scale[0];
     return goes_on;
   }
 
   EARSHOT_HOST_DEVICE void Attenuate(const Bands& passed) { unabsorbed_ = unabsorbed_ * passed; }
-  EARSHOT_HOST_DEVICE void StartChain() { survival_ = 1; }
+  EARSHOT_HOST_DEVICE void StartChain(float luck) { luck_ = luck; }
 
   // Russian roulette on a ray that is 60 dB down in every band. False if it ends here.
   EARSHOT_HOST_DEVICE bool Survives(Random& random) {
@@ -61,7 +70,7 @@ class RayEnergy {
  private:
   Bands unabsorbed_ = Splat(1);
   Bands likelihood_ = Splat(1);  // Has a mean of 1.
-  float survival_ = 1;           // The chance that the chain has lasted this long.
+  float luck_ = 0;               // Over the chance that the chain has lasted this long.
 };
 
 // Irradiance from a unit point source that lies `offset` from a surface; 0 from behind.

@@ -63,7 +63,8 @@ class Cast {
             histories_.data(),
             samples,
             haze_,
-            crowd_};
+            crowd_,
+            events_};
   }
   [[nodiscard]] std::span<const Plan> ReadPlans() { return plans_.Read(); }
   [[nodiscard]] const Medium* air() const { return air_.data(); }

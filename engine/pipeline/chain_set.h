@@ -22,13 +22,16 @@ class ChainTracer {
  public:
   explicit ChainTracer(Device& device) : device_(device), scratch_(device), counts_(device) {}
 
-  template <typename Tracer, typename Rays>
-  void Trace(const Tracer& tracer, const Surface* surfaces, const Rays& rays, std::uint32_t count,
-             ChainSet<Device>& chains) {
+  // `pause` is called between batches, and may trace other chains.
+  template <typename Tracer, typename Rays, typename Pause = void (*)()>
+  void Trace(
+      const Tracer& tracer, const Surface* surfaces, const Rays& rays, std::uint32_t count,
+      ChainSet<Device>& chains, Pause pause = [] {}) {
     chains.starts.Reset(count + 1);
     chains.hits.Reset(0);
-    for (std::uint32_t first = 0; first < count; first += Device::kChainsPerBatch) {
-      const std::uint32_t batch = Min(count - first, Device::kChainsPerBatch);
+    for (std::uint32_t first = 0; first < count; first += Device::kChainsAtOnce) {
+      if (first > 0) pause();
+      const std::uint32_t batch = Min(count - first, Device::kChainsAtOnce);
       ChainHit* scratch = scratch_.Reset(std::size_t{batch} * kMaxChainHits);
       std::uint32_t* counts = counts_.Reset(batch + 1);
       device_.ForEach(batch, TraceChainsStage<Tracer, Rays>{tracer, rays, surfaces, first, batch,

@@ -16,8 +16,10 @@ namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
+bool IsLarge(std::size_t bytes) { return bytes >= kHugePage / 4; }
+
 std::align_val_t AlignmentFor(std::size_t bytes) {
-  return std::align_val_t{bytes >= kHugePage ? kHugePage : 128};
+  return std::align_val_t{IsLarge(bytes) ? kHugePage : 128};
 }
 
 }  // namespace
@@ -25,13 +27,15 @@ std::align_val_t AlignmentFor(std::size_t bytes) {
 std::uint32_t CpuDevice::ListenersPerBatch(std::size_t bytes_per_listener) {
   const std::size_t threads = tbb::this_task_arena::max_concurrency();
   const std::size_t affordable = (std::size_t{64} << 20) / bytes_per_listener;
-  return static_cast<std::uint32_t>(std::clamp<std::size_t>(affordable, 1, 2 * threads - 1));
+  return static_cast<std::uint32_t>(
+      std::clamp<std::size_t>(affordable, 1, threads == 1 ? 1 : 2 * threads));
 }
 
 void* CpuDevice::Allocate(std::size_t bytes) {
+  if (IsLarge(bytes)) bytes = std::max(bytes, kHugePage);
   void* data = operator new(bytes, AlignmentFor(bytes));
   // Walks jump about in megabytes of links, and with small pages would wait mostly for the TLB.
-  if (bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+  if (IsLarge(bytes)) madvise(data, bytes, MADV_HUGEPAGE);
   return data;
 }
 
@@ -51,19 +55,22 @@ std::uint32_t CpuDevice::Scan(std::uint32_t* counts, std::size_t count) {
 }
 
 void CpuDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
-                        std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts) {
+                        std::uint32_t stretch, std::uint32_t groups, std::uint32_t* order,
+                        std::uint32_t* starts) {
   tbb::parallel_for(0u, segments, [=](std::uint32_t segment) {
-    // A counting sort: each run's end, then its members from the back.
-    std::uint32_t* ends = starts + std::size_t{segment} * (groups + 1);
     const std::uint32_t first = segment * length;
-    std::fill_n(ends, groups + 1, 0);
-    for (std::uint32_t i = first; i < first + length; ++i) {
-      if (keys[i] != kNone) ++ends[keys[i]];
-    }
-    std::inclusive_scan(ends, ends + groups + 1, ends, std::plus(), first);
-    for (std::uint32_t i = first + length; i-- > first;) {
-      if (keys[i] != kNone) order[--ends[keys[i]]] = i;
-    }
+    const auto for_each_key = [=](const auto& use) {
+      for (std::uint32_t begin = first; begin < first + length; begin += stretch) {
+        for (std::uint32_t i = begin; i < begin + stretch && keys[i] != kNone; ++i) use(i, keys[i]);
+      }
+    };
+    // A counting sort, in which each run's end moves up from its start.
+    std::uint32_t* ends = starts + std::size_t{segment} * (groups + 1) + 1;
+    ends[-1] = first;
+    std::fill_n(ends, groups, 0);
+    for_each_key([=](std::uint32_t /*index*/, std::uint32_t key) { ++ends[key]; });
+    std::exclusive_scan(ends, ends + groups, ends, first);
+    for_each_key([=](std::uint32_t index, std::uint32_t key) { order[ends[key]++] = index; });
   });
 }
 

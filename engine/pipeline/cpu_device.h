@@ -17,9 +17,10 @@ namespace earshot {
 // Runs stages on the calling thread's TBB arena. CudaDevice has the same members.
 class CpuDevice {
  public:
-  static constexpr std::uint32_t kWalkersPerItem = 32;
+  static constexpr std::uint32_t kWalkersPerFlock = 512;
   // How much to do at once: little, so that it stays in the cache.
   static constexpr std::uint32_t kChainsPerBatch = 8192;
+  static constexpr std::uint32_t kChainsAtOnce = 512;  // Between pauses.
   // What an update may spend on the cache, if it must not be late.
   static constexpr float kRaysPerFill = 120'000;
   static std::uint32_t ListenersPerBatch(std::size_t bytes_per_listener);
@@ -60,9 +61,11 @@ class CpuDevice {
 
   // Sorts each of `segments` runs of `length` keys, which are under `groups` or kNone. Writes to
   // `order` the keys' indices, equal keys in their old order, and to `starts`, for each segment,
-  // the `groups` + 1 places in `order` where a key's run begins.
+  // the `groups` + 1 places in `order` where a key's run begins. Within each `stretch`
+  // of keys, any kNone come last.
   static void GroupBy(const std::uint32_t* keys, std::uint32_t segments, std::uint32_t length,
-                      std::uint32_t groups, std::uint32_t* order, std::uint32_t* starts);
+                      std::uint32_t stretch, std::uint32_t groups, std::uint32_t* order,
+                      std::uint32_t* starts);
 
   // Charges the work from here on to `name`.
   void BeginStage(std::string_view name);

@@ -1,12 +1,13 @@
 #include "engine/pipeline/effort.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace earshot {
 namespace {
 
-std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 4 ? 4 : endpoints <= 16 ? 2 : 1; }
+std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 2 ? 4 : endpoints <= 8 ? 2 : 1; }
 
 // On a level with this much surface, two rays seldom meet, and the cache is slow to fill.
 bool IsVast(double area_m2) { return area_m2 > 1e5; }
@@ -15,25 +16,45 @@ bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
 Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
                  std::size_t sources) {
+  constexpr std::uint32_t kAll = 1 << 30;
   if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
             .source_rays = 1024,
+            .even_share = 1,
             .walkers = 8192,
             .crossings = layout.transmits ? 1u : 0u,
             .drift_per_m2 = 1e6f,
-            .tail_share = 1};
+            .shape_gain = 1,
+            .tail_share = 1,
+            .pace = {kAll, kAll}};
   }
   const std::uint32_t scale = quality == Quality::kHigh ? 8 : 1;
-  const std::uint32_t rays = (IsVast(layout.area_m2) ? 1024 : 256) * scale;
-  return {.listener_rays = rays * Boost(listeners),
-          .source_rays = rays * Boost(sources),
-          .walkers = std::max(512 * scale, rays) * Boost(listeners),
+  const auto pairs = static_cast<std::uint32_t>(std::max<std::size_t>(listeners * sources, 1));
+  const std::uint32_t spare = std::clamp(512 / pairs, 1u, 256u) * scale;
+  // Each listener's share of what a whole update can afford.
+  const auto share = [&](std::uint32_t in_all, std::uint32_t least) {
+    return std::max(in_all / static_cast<std::uint32_t>(listeners), least) * scale;
+  };
+  return {.listener_rays = 256 * scale * Boost(listeners),
+          .source_rays = (sources > 128 ? 128 : 256) * scale * Boost(sources),
+          .even_share = 0.25f,
+          .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
           .crossings = layout.transmits ? 2u : 0u,
-          .matches = 512 * scale * Boost(listeners) * Boost(sources),
-          .scatter_candidates = 32 * scale,
+          .matches = 96 * spare,
+          .scatter_blocks = 4 * scale,
           .scatter_tests = 6 * scale,
-          .drift_per_m2 = 0.1f,
-          .tail_share = 0.33f};
+          .drift_per_m2 = 0.09f,
+          .shape_gain = spare < 4 ? 0.5f : 1,
+          .tail_share = 0.33f,
+          .pace = {.keen = share(256, 4), .traced = share(4096, 32)}};
+}
+
+Rota RotaAfter(const Rota& last, std::size_t listeners, std::size_t sources) {
+  const std::size_t pairs = listeners * sources;
+  const std::size_t wanted = std::max(pairs / (pairs < 1024 ? 128 : 64), listeners / 8);
+  const auto period =
+      static_cast<std::uint32_t>(std::bit_floor(std::clamp<std::size_t>(wanted, 1, 64)));
+  return {last.update + 1, period, listeners < std::min(period, Pace::kMaxPeriod)};
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {
@@ -55,34 +76,6 @@ bool IsAlike(const CacheEffort& a, const CacheEffort& b) {
   };
   return is_within(a.finest_cell_m, b.finest_cell_m, 1.5f) &&
          is_within(a.chains_per_cell, b.chains_per_cell, 3);
-}
-
-std::vector<std::uint32_t> RouletteSlots(const Effort& effort) {
-  std::vector<std::uint32_t> first_slots;
-  for (std::uint32_t crossing = 0; crossing <= effort.crossings; ++crossing) {
-    const std::uint32_t walkers = std::max(effort.walkers >> 2 * crossing, kFewestWalkers);
-    // Numbers fall as 1 / step, like the echogram's resolution, and faster where only the very
-    // hardest rooms still have energy.
-    first_slots.push_back(0);
-    for (std::uint32_t step = 0; step < Roulette::kMaxSteps; ++step) {
-      const double share = 1 / ((1 + step / 24.0) * std::max(1.0, step / 96.0));
-      const double alive = std::ceil(walkers * std::max(share, 1.0 / 128));
-      first_slots.push_back(first_slots.back() + static_cast<std::uint32_t>(alive));
-    }
-    first_slots.push_back(first_slots.back());
-  }
-  return first_slots;
-}
-
-std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots,
-                                const std::uint32_t* on_device) {
-  std::vector<Roulette> roulettes;
-  for (std::uint32_t first = 0, base = 0; first < slots.size(); first += Roulette::kMaxSteps + 2) {
-    roulettes.push_back(
-        {on_device + first, slots[first + 1], slots[first + Roulette::kMaxSteps], base});
-    base += roulettes.back().slots;
-  }
-  return roulettes;
 }
 
 }  // namespace earshot

@@ -2,35 +2,36 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <vector>
 
 #include "engine/geometry/layout.h"
-#include "engine/stages/walk.h"
+#include "engine/stages/pace.h"
 #include "packet/scene.h"
 
 // How much work each quality does.
 namespace earshot {
 
-inline constexpr std::uint32_t kFewestWalkers = 32;
-
-// For one update. Counts of rays and walkers are powers of two.
+// For one update. Counts of rays and walkers are powers of two, from 128.
 struct Effort {
   std::uint32_t listener_rays;
   std::uint32_t source_rays;
-  std::uint32_t walkers;  // For each listener; at the reference quality, fully traced paths.
-  // How many times over some of them go on through a wall, a quarter as many each time.
-  std::uint32_t crossings;
-  std::uint32_t matches;  // For each pair, at most.
-  std::uint32_t scatter_candidates;
+  float even_share;         // See GuideStage.
+  std::uint32_t walkers;    // For each listener; at the reference quality, fully traced paths.
+  std::uint32_t crossings;  // How many times over some of them go on through a wall.
+  // See GatherStage.
+  std::uint32_t matches;
+  // See SingleScatterStage.
+  std::uint32_t scatter_blocks;
   std::uint32_t scatter_tests;
   // See SteadyStage.
   float drift_per_m2;
+  float shape_gain;
   float tail_share;
+  Pace pace;
 };
 
-// A small match can afford more rays for each listener and source.
+// A small match can afford more for each listener, source and pair.
 Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners, std::size_t sources);
+Rota RotaAfter(const Rota& last, std::size_t listeners, std::size_t sources);
 
 // For the visibility cache.
 struct CacheEffort {
@@ -44,11 +45,5 @@ struct CacheEffort {
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout);
 // Whether a cache made for one will do for the other.
 bool IsAlike(const CacheEffort& a, const CacheEffort& b);
-
-// Roulette::first_slots for the listener's own walkers and for each crossing, end to end.
-std::vector<std::uint32_t> RouletteSlots(const Effort& effort);
-// `on_device` is a copy of `slots`.
-std::vector<Roulette> Roulettes(std::span<const std::uint32_t> slots,
-                                const std::uint32_t* on_device);
 
 }  // namespace earshot

@@ -17,6 +17,34 @@ HeardSource Labelled(const SourceLabel& label, HeardSource source) {
   return source;
 }
 
+// Adds a pair with its new unreflected paths, and its last reflections as `result` has them.
+void Carry(const SourceLabel& label, const PairResult& result, std::span<const Path> unreflected,
+           const Packet& last, Packet& packet) {
+  const HeardSource* old = last.Find(label.id, label.generation);
+  if (old == nullptr) return Append(Labelled(label, {}), unreflected, packet);
+  const auto scale = [&](BandValues& energy) {
+    energy = ToValues(ToBands(energy) * ToBands(result.scale));
+  };
+  HeardSource source = Labelled(label, *old);
+  if (source.has_late) source.late.onset_s += result.later_s;
+  scale(source.late.energy);
+  scale(source.late.slow_energy);
+
+  source.first_path = static_cast<std::uint32_t>(packet.paths.size());
+  auto next = unreflected.begin();
+  for (Path path : last.PathsOf(*old)) {
+    if (path.kind != PathKind::kReflected) continue;
+    path.delay_s += result.later_s;
+    if (BouncesOf(path.id) == 0) scale(path.energy);
+    while (next != unreflected.end() && next->delay_s <= path.delay_s)
+      packet.paths.push_back(*next++);
+    packet.paths.push_back(path);
+  }
+  packet.paths.insert(packet.paths.end(), next, unreflected.end());
+  source.path_count = static_cast<std::uint32_t>(packet.paths.size()) - source.first_path;
+  if (source.path_count > 0 || source.has_late) packet.sources.push_back(source);
+}
+
 // Each bounce leaves the same share of the energy, and comes a mean free path after the last. The
 // energy that stays in a volume for a given path sets its level there.
 LateReverb StandingReverb(const Enclosure& room, const Medium& air) {
@@ -71,16 +99,23 @@ void FillPackets(const Frame& frame, const BatchResults& results,
     for (std::size_t i = 0; i < frame.source_labels.size(); ++i) {
       const SourceLabel& label = frame.source_labels[i];
       const std::size_t pair = in_batch * frame.source_labels.size() + i;
+      const auto last = [&]() -> const Packet& {
+        return last_packets[frame.listeners[listener].previous];
+      };
       if (results.plans[pair] == Plan::kKeep) {
-        const Packet& last = last_packets[frame.listeners[listener].previous];
-        if (const HeardSource* kept = last.Find(label.id, label.generation))
-          Append(Labelled(label, *kept), last.PathsOf(*kept), packets[listener]);
+        if (const HeardSource* kept = last().Find(label.id, label.generation))
+          Append(Labelled(label, *kept), last().PathsOf(*kept), packets[listener]);
       } else if (results.plans[pair] != Plan::kOutOfRange) {
-        const auto& [has_late, late] = results.pairs[pair];
+        const PairResult& result = results.pairs[pair];
         const std::uint32_t start = results.path_starts[pair];
-        Append(Labelled(label, {.has_late = has_late, .late = has_late ? late : LateReverb{}}),
-               results.paths.subspan(start, results.path_starts[pair + 1] - start),
-               packets[listener]);
+        const auto paths = results.paths.subspan(start, results.path_starts[pair + 1] - start);
+        if (result.is_carried) {
+          Carry(label, result, paths, last(), packets[listener]);
+        } else {
+          Append(Labelled(label, {.has_late = result.has_late,
+                                  .late = result.has_late ? result.late : LateReverb{}}),
+                 paths, packets[listener]);
+        }
       }
     }
   });

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -44,22 +43,16 @@ class Router {
   }
 
   // Called once a run, unless every pair is idle. True if it has left work for later updates.
-  bool Prepare(Role role, std::span<const Endpoint> listeners, std::span<const Endpoint> sources) {
-    const auto listener_count = static_cast<std::uint32_t>(listeners.size());
-    const auto pair_count = static_cast<std::uint32_t>(listeners.size() * sources.size());
-    const std::uint32_t period =
-        std::bit_floor(Clamp(Max(pair_count / 128, listener_count / 8), 1u, Rota::kMaxPeriod));
-    Rota& rota = RotaOf(role);
-    rota = {rota.update + 1, period, listener_count < period};
+  bool Prepare(Role role, const Rota& rota, std::span<const Endpoint> listeners,
+               std::span<const Endpoint> sources) {
     return pathfinder_.Prepare(role, listeners, sources, rota.IsLeisurely() ? 0 : 2);
   }
 
   // Called for the pairs of each `listener_count` listeners, after DirectStage.
   template <typename Tracer>
-  void Route(Role role, const Tracer& tracer, const PairBatch& pairs, std::uint32_t listener_count,
-             const Surface* surfaces) {
+  void Route(Role role, const Rota& rota, const Tracer& tracer, const PairBatch& pairs,
+             std::uint32_t listener_count, const Surface* surfaces) {
     const std::uint32_t pair_count = listener_count * pairs.source_count;
-    const Rota rota = RotaOf(role);
     device_.BeginStage("route_track");
     device_.ForEach(pair_count,
                     TrackRoutesStage<Tracer>{tracer, edges_, pairs, rota, layout_number_, changes_,
@@ -92,8 +85,6 @@ class Router {
     Buffer<Edge, Device> edges;
   };
 
-  Rota& RotaOf(Role role) { return role == Role::kUpdate ? update_rota_ : query_rota_; }
-
   // A mesh goes up once.
   void Upload(const EdgeTree& host) {
     decltype(meshes_) old_meshes = std::exchange(meshes_, {});
@@ -116,8 +107,6 @@ class Router {
   BoxSet changes_;
   Buffer<BoxSet::Block, Device> change_blocks_{device_};
   bool has_event_ = false;
-  Rota update_rota_ = {};
-  Rota query_rota_ = {};
 
   EdgeFinder edges_ = {};
   std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "engine/pipeline/cast.h"
-#include "engine/pipeline/venue.h"
+#include "engine/pipeline/reference_paths.h"
+#include "engine/pipeline/walks.h"
 #include "engine/stages/detect.h"
 #include "engine/stages/direct.h"
-#include "engine/stages/gather.h"
 #include "engine/stages/image_sources.h"
 #include "engine/stages/measure.h"
-#include "engine/stages/reference.h"
 #include "engine/stages/steady.h"
 #include "engine/stages/surroundings.h"
 
@@ -30,6 +30,7 @@ class Tracing {
   UpdateStats Run(Role role, const Frame& frame, std::span<const Packet> last_packets,
                   std::span<Packet> packets, const Pause& pause) {
     role_ = role;
+    pause_ = &pause;
     device_.BeginStage("poses");
     cast_.Take(frame, scene_.tracer());
     ChooseEffort();
@@ -41,17 +42,16 @@ class Tracing {
     stats.traced_pairs = std::count_if(plans.begin(), plans.end(), IsTraced);
     has_all_rays_ = std::all_of(listeners.begin(), listeners.end(), is_needed);
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
-      TraceEndpoints(pause);
+      TraceEndpoints();
       stats.is_filling = cache_.is_filling();
     }
     if (stats.traced_pairs > 0) {
-      device_.BeginStage("routes");
-      stats.is_filling |= venue_.router.Prepare(role_, listeners, sources_.endpoints.Read());
+      Begin("routes");
+      stats.is_filling |= venue_.router.Prepare(role_, rota_, listeners, sources_.endpoints.Read());
     }
 
     const std::uint32_t per_batch = device_.ListenersPerBatch(BytesPerListener());
     for (std::uint32_t first = 0; first < listeners_.size(); first += per_batch) {
-      Yield(pause);
       const auto batch = listeners.subspan(first, Min(listeners_.size() - first, per_batch));
       BatchResults results = {first, static_cast<std::uint32_t>(batch.size()),
                               plans.subspan(std::size_t{first} * sources_.size())};
@@ -65,10 +65,11 @@ class Tracing {
   }
 
   std::vector<RoomMetrics> Measure(std::uint32_t listener) {
+    pause_ = nullptr;
     if (!std::exchange(has_all_rays_, true)) {
       device_.ForEach(listeners_.size(), NeedStage{listeners_.endpoints.data()});
-      TraceChains(listeners_);
-      legs_.Prepare(listeners_, false, surfaces_.data(), cast_.haze());
+      listeners_.Trace(scene_.tracer(), surfaces_.data(), venue_.chain_tracer, [] {});
+      legs_.Prepare(listeners_, surfaces_.data(), cast_.haze());
     }
     const PairBatch pairs = FindStraightPaths(listener, 1, true);
     FindImageSources(pairs, sources_.size());
@@ -81,46 +82,35 @@ class Tracing {
   }
 
  private:
-  using Tracer = decltype(std::declval<Scene>().tracer());
+  using Tracer = typename Venue<Device, Scene>::Tracer;
   using Worker = Member<Team>;
   template <typename T>
   using Array = Buffer<T, Device>;
 
   [[nodiscard]] bool UsesCache() const { return settings_.quality != Quality::kReference; }
-  [[nodiscard]] std::uint32_t SlotsPerListener() const {
-    return roulettes_.back().base + roulettes_.back().slots;
-  }
-  [[nodiscard]] std::uint32_t DepositsBehind() const {
-    return effort_.crossings > 0 ? effort_.source_rays / Emission::kChainsPerPassage : 0;
-  }
 
   void ChooseEffort() {
-    const Effort old = std::exchange(
-        effort_, EffortFor(settings_.quality, *venue_.layout, listeners_.size(), sources_.size()));
-    listeners_.rays_each = effort_.listener_rays;
-    sources_.rays_each = effort_.source_rays;
-    if (effort_.walkers == old.walkers && effort_.crossings == old.crossings) return;
-    const std::vector<std::uint32_t> slots = RouletteSlots(effort_);
-    roulettes_ = Roulettes(slots, first_slots_.Write(slots));
+    effort_ = EffortFor(settings_.quality, *venue_.layout, listeners_.size(), sources_.size());
+    rota_ = RotaAfter(rota_, listeners_.size(), sources_.size());
+    listeners_.Orient(effort_.listener_rays, effort_.even_share);
+    sources_.Orient(effort_.source_rays, effort_.even_share);
   }
 
-  void TraceChains(EndpointChains<Device>& endpoints) {
-    venue_.chain_tracer.Trace(scene_.tracer(), surfaces_.data(), endpoints.Traced().rays,
-                              endpoints.chain_count(), endpoints.chains);
+  // Pauses, and starts a stage. A query may then have changed the cache and the router, but no
+  // patch or waypoint has lost its number.
+  void Begin(std::string_view stage) {
+    if (pause_ != nullptr && *pause_) {
+      device_.BeginStage(kPauseStage);
+      (*pause_)();
+    }
+    device_.BeginStage(stage);
   }
 
-  // Queries may change the cache and the router here, but no patch or waypoint loses its number.
-  void Yield(const Pause& pause) {
-    if (!pause) return;
-    device_.BeginStage(kPauseStage);
-    pause();
-  }
-
-  void TraceEndpoints(const Pause& pause) {
+  void TraceEndpoints() {
     for (EndpointChains<Device>* endpoints : {&listeners_, &sources_}) {
-      device_.BeginStage("rays");
-      TraceChains(*endpoints);
-      Yield(pause);
+      Begin("rays");
+      endpoints->Trace(scene_.tracer(), surfaces_.data(), venue_.chain_tracer,
+                       [&] { Begin("rays"); });
     }
     if (UsesCache()) {
       ChainSet<Device>* const chains[] = {&listeners_.chains, &sources_.chains};
@@ -130,132 +120,92 @@ class Tracing {
       if (venue_.layout->transmits) cache_.FindPassages(scene_.tracer(), surfaces_.data());
       device_.BeginStage("changes");
       if (!cast_.events().empty()) cache_.Stir(cast_.events());
-      Yield(pause);
     }
 
-    device_.BeginStage("prepare");
-    legs_.Prepare(listeners_, UsesCache(), surfaces_.data(), cast_.haze());
+    Begin("prepare");
+    listeners_.Study(effort_.scatter_blocks);
+    sources_.Study(effort_.scatter_blocks);
+    Begin("prepare");
+    legs_.Prepare(listeners_, surfaces_.data(), cast_.haze());
     device_.ForEach(sources_.size(),
                     SizeDetectorStage{sources_.Traced(), detectors_.Reset(sources_.size())});
-    if (!UsesCache()) return;
-    const std::size_t hits = sources_.chains.hits.size();
-    const std::size_t behind = std::size_t{DepositsBehind()} * sources_.size();
-    std::uint32_t* patches = sources_.chains.patches.Resize(hits + behind);
-    const Emission emission = {sources_.Traced(), surfaces_.data(), cast_.haze(), cache_.Map()};
-    device_.ForEach(sources_.chain_count(), DepositStage{emission, deposits_.Reset(hits + behind)});
-    device_.ForEach(behind, DepositBehindStage{emission, cache_.Graph().passages,
-                                               deposits_.data() + hits, patches + hits});
+    if (UsesCache()) {
+      Begin("deposit");
+      walks_.Deposit(sources_, cast_.haze());
+    } else {
+      reference_.Prepare();
+    }
   }
 
   void TraceBatch(const Frame& frame, BatchResults& results) {
-    const std::uint32_t count = results.listener_count;
+    const std::uint32_t first = results.first_listener, count = results.listener_count;
     const std::size_t pair_count = std::size_t{count} * sources_.size();
-    const PairBatch pairs = FindStraightPaths(results.first_listener, count, false);
-    device_.BeginStage("routes");
-    const auto plans = results.plans.first(pair_count);
-    if (std::any_of(plans.begin(), plans.end(), IsTraced))
-      venue_.router.Route(role_, scene_.tracer(), pairs, count, surfaces_.data());
-    if (frame.events.empty())
-      device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), effort_.drift_per_m2});
-    FindImageSources(pairs, pair_count);
-    device_.BeginStage("detect");
-    device_.ForEach(pair_count,
-                    DetectStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), detectors_.data()});
-
-    const std::size_t slots = std::size_t{count} * SlotsPerListener();
-    device_.BeginStage("walk");
-    const VisitLog log = {visits_.Reset(UsesCache() ? slots : 0), slot_keys_.Reset(slots, 0xff),
-                          SlotsPerListener()};
-    escapes_.Reset(std::size_t{count} * effort_.walkers, 0);
-    if (UsesCache()) {
-      WalkDiffusePaths(pairs, count, log);
-    } else {
-      TraceDiffusePaths(pairs, count, log);
-    }
+    Begin("walk");
+    const VisitLog log =
+        UsesCache() ? walks_.Walk(listeners_, first, count, cast_.haze())
+                    : reference_.Trace(listeners_.endpoints.data() + first, count, cast_.haze());
     device_.BeginStage("steady");
     device_.ForEach(
         role_ == Role::kUpdate ? count : 0,
-        SurroundingsStage{listeners_.endpoints.data(), pairs.first_listener, listeners_.Traced(),
-                          escapes_.data(), effort_.walkers, cast_.events(),
-                          UsesCache() ? cache_.Map().records : nullptr, log, roulettes_[0].slots});
-    device_.ForEach(pair_count, SteadyStage{pairs, effort_.drift_per_m2, effort_.tail_share,
-                                            cache_.least_gain()});
+        SurroundingsStage{listeners_.endpoints.data(), first, listeners_.Traced(), cast_.events(),
+                          UsesCache() ? cache_.Map().records : nullptr, log});
+
+    const PairBatch pairs = FindStraightPaths(first, count, false);
+    Begin("routes");
+    const auto plans = results.plans.first(pair_count);
+    if (std::any_of(plans.begin(), plans.end(), IsTraced))
+      venue_.router.Route(role_, rota_, scene_.tracer(), pairs, count, surfaces_.data());
+    device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), rota_});
+    SampleReflections(pairs, count);
+
+    Begin("steady");
+    device_.ForEach(pair_count,
+                    SteadyStage{pairs, cast_.air(), effort_.drift_per_m2, effort_.shape_gain,
+                                effort_.tail_share, cache_.least_gain()});
     device_.ForEachInTeams(pair_count, Worker{}, BlendStage{pairs});
+    FindImageSources(pairs, pair_count);
     Extract(pairs, frame, results);
   }
 
   // Starts the samples of `count` listeners' pairs.
   PairBatch FindStraightPaths(std::uint32_t first, std::uint32_t count, bool wakes_all) {
-    device_.BeginStage("direct");
+    Begin("direct");
     const std::size_t pair_count = std::size_t{count} * sources_.size();
-    const PairBatch pairs = cast_.Pairs(first, samples_.Reset(pair_count, 0));
+    const PairBatch pairs =
+        cast_.Pairs(first, samples_.Resize(Max(pair_count, samples_.size()), 0));
+    device_.ForEach(count, PaceStage{pairs, rota_, effort_.pace, wakes_all});
     device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs, surfaces_.data(),
-                                                    venue_.layout->transmits, wakes_all});
+                                                    venue_.layout->transmits});
     return pairs;
   }
 
-  void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
-    device_.BeginStage("image_sources");
-    device_.ForEach(pair_count, ImageSourceStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(),
-                                                         surfaces_.data()});
-  }
-
-  template <typename Start>
-  void Walk(const Start& start, const Roulette& roulette, const PairBatch& pairs,
-            std::uint32_t count, const VisitLog& log) {
-    static_assert(kFewestWalkers % Device::kWalkersPerItem == 0);
-    device_.ForEach(
-        count * roulette.walkers / Device::kWalkersPerItem,
-        WalkStage<Device::kWalkersPerItem, Start>{
-            start, pairs.listeners, pairs.first_listener, cache_.Graph(), cache_.Map().patches,
-            surfaces_.data(), cast_.haze(), roulette, log, escapes_.data()});
-  }
-
-  void WalkDiffusePaths(const PairBatch& pairs, std::uint32_t count, const VisitLog& log) {
+  void SampleReflections(const PairBatch& pairs, std::uint32_t count) {
     const std::size_t pair_count = std::size_t{count} * sources_.size();
-    Walk(legs_.Starts(), roulettes_[0], pairs, count, log);
-    for (std::size_t i = 1; i < roulettes_.size(); ++i) {
-      Walk(FromBehindWalls{log, roulettes_[i - 1], roulettes_[i].walkers, cache_.Map(),
-                           cache_.Graph()},
-           roulettes_[i], pairs, count, log);
-    }
+    Begin("detect");
+    device_.ForEach(pair_count,
+                    DetectStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), detectors_.data()});
+    if (!UsesCache()) return reference_.Connect(pairs, count, detectors_.data());
     device_.BeginStage("single_scatter");
     device_.ForEach(pair_count,
-                    SingleScatterStage<Tracer>{scene_.tracer(), pairs, listeners_.Traced(),
-                                               sources_.Traced(), surfaces_.data(),
-                                               effort_.scatter_candidates, effort_.scatter_tests});
-    device_.BeginStage("sort");
-    const std::uint32_t patch_count = cache_.patch_count();
-    device_.GroupBy(log.patches, count, log.slots, patch_count,
-                    visit_order_.Reset(slot_keys_.size()),
-                    visit_starts_.Reset(std::size_t{count} * (patch_count + 1)));
-    device_.BeginStage("gather");
-    device_.ForEachInTeams(pair_count, Worker{},
-                           GatherStage{pairs, sources_.Traced(), deposits_.data(),
-                                       static_cast<std::uint32_t>(sources_.chains.hits.size()),
-                                       DepositsBehind(), log.visits, visit_order_.data(),
-                                       visit_starts_.data(), patch_count, effort_.matches});
+                    SingleScatterStage<Tracer>{scene_.tracer(), pairs, listeners_.scatterers(),
+                                               sources_.scatterers(), surfaces_.data(),
+                                               effort_.scatter_blocks, effort_.scatter_tests});
+    Begin("field");
+    walks_.SumFields(count);
+    Begin("gather");
+    walks_.template Gather<Worker>(pairs, count);
   }
 
-  void TraceDiffusePaths(const PairBatch& pairs, std::uint32_t count, const VisitLog& log) {
-    reference_steps_.Reset(slot_keys_.size());
-    for (const Roulette& roulette : roulettes_) {
-      device_.ForEach(count * roulette.walkers,
-                      TracePathsStage<Tracer>{
-                          scene_.tracer(), pairs.listeners + pairs.first_listener, surfaces_.data(),
-                          cast_.haze(), roulette, roulette.base > 0, log.slots,
-                          reference_steps_.data(), log.patches, escapes_.data()});
-    }
-    device_.BeginStage("gather");
-    device_.ForEach(count * sources_.size(),
-                    ConnectPathsStage<Tracer>{scene_.tracer(), pairs, detectors_.data(),
-                                              reference_steps_.data(), log.patches, log.slots});
+  void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
+    Begin("image_sources");
+    device_.ForEach(pair_count, ImageSourceStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(),
+                                                         surfaces_.data()});
   }
 
   void Extract(const PairBatch& pairs, const Frame& frame, BatchResults& results) {
     const std::size_t pair_count = std::size_t{results.listener_count} * sources_.size();
     const int stride = ExtractStage::Room(settings_.max_taps);
-    device_.BeginStage("extract");
+    Begin("extract");
     device_.ForEach(pair_count,
                     ExtractStage{pairs, cast_.air(), frame.to_game, settings_.max_taps,
                                  results_.Reset(pair_count), path_starts_.Reset(pair_count + 1),
@@ -272,11 +222,11 @@ class Tracing {
   }
 
   [[nodiscard]] std::size_t BytesPerListener() const {
-    const std::size_t per_slot = UsesCache() ? 2 * sizeof(Visit) : sizeof(ReferenceStep);
     const std::size_t per_pair =
         sizeof(Sample) + 2 * sizeof(Path) * ExtractStage::Room(settings_.max_taps);
-    return per_slot * SlotsPerListener() + per_pair * sources_.size() +
-           sizeof(std::uint32_t) * cache_.patch_count();
+    return per_pair * sources_.size() +
+           Max<std::size_t>(UsesCache() ? walks_.BytesPerListener() : reference_.BytesPerListener(),
+                            1);
   }
 
   Venue<Device, Scene>& venue_;
@@ -291,22 +241,17 @@ class Tracing {
 
   // For one run.
   Role role_ = Role::kUpdate;
+  const Pause* pause_ = nullptr;
   Effort effort_ = {};
-  std::vector<Roulette> roulettes_;  // For the listener's own walkers, and for each crossing.
-  Array<std::uint32_t> first_slots_{device_};
+  Rota rota_ = {};
   bool has_all_rays_ = false;  // Those of listeners with no traced pair too.
   ListenerLegSet<Device> legs_{device_};
-  Array<Deposit> deposits_{device_};
   Array<Detector> detectors_{device_};
+  Walks<Device, Scene> walks_{venue_, effort_};
+  ReferencePaths<Device, Scene> reference_{venue_, effort_};
 
   // For one batch of listeners.
   Array<Sample> samples_{device_};
-  Array<std::uint32_t> slot_keys_{device_};
-  Array<Visit> visits_{device_};
-  Array<Cluster> escapes_{device_};
-  Array<std::uint32_t> visit_order_{device_};
-  Array<std::uint32_t> visit_starts_{device_};
-  Array<ReferenceStep> reference_steps_{device_};
   Array<PairResult> results_{device_};
   Array<std::uint32_t> path_starts_{device_};
   Array<Path> spaced_paths_{device_};

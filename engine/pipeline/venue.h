@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "engine/pipeline/pipeline.h"
@@ -13,6 +14,8 @@ namespace earshot {
 // and `Scene` holds the geometry in the form that its tracer reads.
 template <typename Device, typename Scene>
 struct Venue {
+  using Tracer = decltype(std::declval<Scene>().tracer());
+
   template <typename... DeviceArguments>
   explicit Venue(const WorldOptions& options, DeviceArguments... arguments)
       : settings(options.trace),

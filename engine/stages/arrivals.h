@@ -53,20 +53,33 @@ EARSHOT_HOST_DEVICE void ForEachUnreflected(const PairBatch& pairs, std::uint32_
   }
 }
 
+// The loudest band of a pair's unreflected paths and its last reflections.
+EARSHOT_HOST_DEVICE inline float Loudest(const PairBatch& pairs, std::uint32_t item,
+                                         const Medium& air) {
+  const History& history = pairs.history(item);
+  Bands total = history.sampled + history.untapped + history.tapped;
+  ForEachUnreflected(pairs, item, air, [&](const Unreflected& path) { total += path.energy; });
+  return MaxOf(total);
+}
+
 EARSHOT_HOST_DEVICE inline bool IsFarUnderFloor(float energy, const Endpoint& listener,
                                                 const Endpoint& source) {
   return 10 * energy * source.loudness < listener.loudness;
 }
 
-// Writes `traced` as the air lets it arrive, and returns its total.
-EARSHOT_HOST_DEVICE inline Bands ThroughAir(const Echogram& traced, float straight_m,
+// Writes a pair's echogram at its level and as the air lets it arrive, and returns its total.
+EARSHOT_HOST_DEVICE inline Bands ThroughAir(const History& history, float straight_m,
                                             const Medium& air, Echogram& heard) {
-  const Bands straight = air.Passed(straight_m);
+  const Response& shape = history.response;
+  Bands sum = Splat(0);
+  for (int bin = 0; bin < shape.bin_count; ++bin) sum += shape.echogram.bins[bin];
+  const Bands scale = air.Passed(straight_m) * history.level * history.skew / AtLeast(sum, 1e-30f);
   Bands total = Splat(0);
-  for (int bin = 0; bin < Echogram::kBins; ++bin) {
-    heard.bins[bin] = traced.bins[bin] * straight * air.passed_in_detour[bin];
+  for (int bin = 0; bin < shape.bin_count; ++bin) {
+    heard.bins[bin] = shape.echogram.bins[bin] * scale * air.passed_in_detour[bin];
     total += heard.bins[bin];
   }
+  for (int bin = shape.bin_count; bin < Echogram::kBins; ++bin) heard.bins[bin] = Splat(0);
   return total;
 }
 

@@ -34,24 +34,6 @@ struct alignas(16) ChainHit {
   std::uint8_t part;  // Of its patch, once that is found.
 };
 
-// Starts `count` chains at each endpoint.
-struct EndpointRays {
-  // A lone ray takes the mixture of the bands, and so is traced no farther than the mixture goes.
-  static constexpr bool kServesAnyMixture = false;
-
-  EARSHOT_HOST_DEVICE ChainStart operator()(std::uint32_t chain) const {
-    const Endpoint& endpoint = endpoints[chain / count];
-    if (!endpoint.is_needed) return {.is_needed = false};
-    const std::uint32_t ray = chain % count;
-    return {endpoint.position, SphereDirection(ray, count, endpoint.seed),
-            EvenlySpread(ray, kSilverStep, static_cast<std::uint32_t>(endpoint.seed)),
-            endpoint.owner};
-  }
-
-  const Endpoint* endpoints;
-  std::uint32_t count;
-};
-
 // One item for each of `batch` chains from `first`.
 template <typename Tracer, typename Rays>
 struct TraceChainsStage {

@@ -11,7 +11,7 @@ namespace earshot {
 template <typename Tracer>
 EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, const Haze& haze, const Endpoint& emitter,
                                 const Detector& detector, const Leg& leg, const PackedBands& energy,
-                                float solid_angle, const Bearing& bearing, bool has_line_of_sight,
+                                const Bearing& bearing, bool has_line_of_sight,
                                 Collector<>& collector) {
   const Vec3 source = emitter.position;
   const Vec3 offset = source - leg.origin;
@@ -27,10 +27,8 @@ EARSHOT_HOST_DEVICE void Detect(const Tracer& tracer, const Haze& haze, const En
   const bool is_clear = has_line_of_sight && Length(source - middle) < detector.clear_m;
   if (!is_clear && !Sees(tracer.Ignoring(emitter.owner), leg.origin, source)) return;
   const Bands heard = Unpack(energy) * emitter.beam.Toward(-leg.direction) *
-                      haze.Passed(leg.origin, source) *
-                      (solid_angle * (leave_m - enter_m) / detector.volume_m3);
-  collector.Add(heard, MeanOf(heard), Length(offset + leg.direction * leg.start_m), bearing,
-                bearing.group());
+                      haze.Passed(leg.origin, source) * ((leave_m - enter_m) / detector.volume_m3);
+  collector.Add(heard, Length(offset + leg.direction * leg.start_m), bearing);
 }
 
 // Counts the paths with no diffuse bounce that have no image source: those of many bounces, and
@@ -39,17 +37,16 @@ template <typename Tracer>
 struct DetectStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
-    if (sample.is_idle) return;
+    if (!sample.is_traced) return;
     const std::uint32_t listener = pairs.ListenerOf(item);
     const Endpoint& source = pairs.source(item);
     const Detector detector = detectors[pairs.SourceOf(item)];
-    const float solid_angle = 4 * kPi / static_cast<float>(rays.traced.rays.count);
     Collector collector(sample);
     const auto count = [&](std::uint32_t i) {
       const LegDetail detail = rays.details[i];
       if (rays.IsExact(detail)) return;
-      Detect(tracer, pairs.haze, source, detector, rays.legs[i], detail.energy, solid_angle,
-             detail.bearing, sample.has_line_of_sight, collector);
+      Detect(tracer, pairs.haze, source, detector, rays.legs[i], detail.energy, detail.bearing,
+             sample.has_line_of_sight, collector);
     };
     rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source.position,
                           detector.radius_m, 0, count);

@@ -17,12 +17,16 @@ struct DiffractStage {
     const Sample& sample = pairs.samples[item];
     if (sample.is_idle) return;
     Routes& routes = pairs.history(item).routes;
+    const Endpoint& source = pairs.source(item);
+    const Vec3 listener = pairs.listener(item).position;
+    if (!sample.is_due) Stretch(listener, source.position, routes);
+    routes.ends[0] = listener;
+    routes.ends[1] = source.position;
+    if (!sample.is_due) return;
     routes.lit_share = Splat(1);
     routes.lit_edge.along = {0, 0, 0};
     routes.path_count = 0;
     if (routes.count == 0) return;
-    const Endpoint& source = pairs.source(item);
-    const Vec3 listener = pairs.listener(item).position;
     const Tightener<Tracer> tightener = {tracer.Ignoring(source.owner),
                                          edges.Ignoring(source.owner), true, false};
     const Shadows<Tracer> shadows(tightener.tracer, tightener.edges, listener, source.position,
@@ -86,6 +90,20 @@ struct DiffractStage {
   const Surface* surfaces;
 
  private:
+  // Moves the paths' ends, and leaves their bends and their losses as they are.
+  EARSHOT_HOST_DEVICE static void Stretch(Vec3 listener, Vec3 source, Routes& routes) {
+    for (int i = 0; i < routes.path_count; ++i) {
+      DiffractedPath& path = routes.paths[i];
+      const float more_m = Length(path.first_bend - listener) + Length(path.last_bend - source) -
+                           Length(path.first_bend - routes.ends[0]) -
+                           Length(path.last_bend - routes.ends[1]);
+      const float distance_m = Max(path.distance_m + more_m, Length(source - listener));
+      path.energy =
+          Pack(Unpack(path.energy) * (Spreading(distance_m) / Spreading(path.distance_m)));
+      path.distance_m = distance_m;
+    }
+  }
+
   EARSHOT_HOST_DEVICE static std::uint32_t IdOf(const Route& route, int ends) {
     return kDiffractedIds | ((route.number << 2 | ends) & 0xffffff);
   }

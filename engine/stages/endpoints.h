@@ -2,29 +2,15 @@
 
 #include <cstdint>
 
+#include "engine/stages/aim.h"
 #include "engine/stages/legs.h"
-#include "engine/stages/links.h"
-#include "engine/stages/pair.h"
 
 // The rays that listeners and sources really trace at each update, put in the forms that the later
 // stages read. Everything beyond their first diffuse bounce comes from the link graph.
 namespace earshot {
 
-// The chains of all listeners, or of all sources.
-struct TracedRays {
-  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t FirstHit(std::uint32_t endpoint,
-                                                           std::uint32_t ray = 0) const {
-    return starts[endpoint * rays.count + ray];
-  }
-
-  EndpointRays rays;
-  const std::uint32_t* starts;  // For each chain, and one more.
-  const ChainHit* hits;
-  const std::uint32_t* patches;  // For each hit.
-};
-
 struct alignas(32) LegDetail {
-  PackedBands energy;
+  PackedBands energy;  // Times the ray's solid angle.
   Bearing bearing;
   int bounces;        // Before the leg.
   std::uint32_t hit;  // At its end.
@@ -37,27 +23,29 @@ struct PrepareListenerRaysStage {
     if (!start.is_needed) return;
     const std::uint32_t first = traced.starts[chain];
     const std::uint32_t end = traced.starts[chain + 1];
-    if (traced.patches != nullptr) {
-      chains[chain] = StoreChain(traced.hits, traced.patches, first, end, start.luck, links, first);
-    }
-    bearings[chain] = Bearing(start.direction, chain % traced.rays.count);
+    const Aim& aim = traced.rays.aims[chain];
+    const float spacing = std::sqrt(aim.solid_angle);
     Leg leg = {start.origin, 0, start.direction, 0};
     const ChainHit& first_hit = traced.hits[first];
-    first_bounces.Set(chain, {first_hit.point, first_hit.length_m,
-                              Mirror(start.direction, first_hit.normal), kMaxPathMetres});
+    first_bounces.Set(chain,
+                      {first_hit.point, first_hit.length_m,
+                       Mirror(start.direction, first_hit.normal), kMaxPathMetres},
+                      spacing);
     RayEnergy energy;
+    energy.Attenuate(Splat(aim.solid_angle));
+    energy.StartChain(aim.luck);
     for (std::uint32_t i = first; i < end; ++i) {
       const ChainHit& hit = traced.hits[i];
       leg.length_m = hit.length_m;
       points[i] = leg.origin + leg.direction * leg.length_m;
       if (i > first) {
-        legs.Set(i - chain - 1, leg);
-        leg_details[i - chain - 1] = {Pack(energy.value()), bearings[chain],
+        legs.Set(i - chain - 1, leg, spacing);
+        leg_details[i - chain - 1] = {Pack(energy.value()), aim.bearing,
                                       static_cast<int>(i - first), i};
       }
       if (hit.is_last) break;
       energy.Attenuate(haze.Passed(leg.origin, hit.point));
-      energy.Bounce(surfaces[hit.material], start.luck);
+      energy.Bounce(surfaces[hit.material]);
       leg = {hit.point, leg.start_m + hit.length_m, Mirror(leg.direction, hit.normal), 0};
     }
   }
@@ -65,16 +53,11 @@ struct PrepareListenerRaysStage {
   TracedRays traced;
   const Surface* surfaces;
   Haze haze;
-  CachedChain* chains;
-  Bearing* bearings;
-  Link* links;
   Vec3* points;
   LegList legs;
   LegList first_bounces;  // By chain: where its first hit would mirror it, whatever its luck.
   LegDetail* leg_details;
 };
-
-inline constexpr int kMaxExactBounces = 2;
 
 // The listeners' rays, and those of their legs that leave a mirror bounce.
 struct ListenerLegs {
@@ -106,23 +89,15 @@ struct Detector {
 struct SizeDetectorStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t source) const {
     if (!traced.rays.endpoints[source].is_needed) return;
-    const auto count = static_cast<float>(traced.rays.count);
-    const auto depth_m = [&](std::uint32_t ray) {
-      return traced.hits[traced.FirstHit(source, ray)].length_m;
-    };
     float sum_m = 0;
     float nearest_m = kInfinity;
-    for (std::uint32_t ray = 0; ray < traced.rays.count; ++ray) {
-      sum_m += Min(depth_m(ray), 20.0f);
-      nearest_m = Min(nearest_m, depth_m(ray));
-    }
-    const float radius_m = Clamp(0.33f * sum_m / count, 0.05f, 3.0f);
-    float cubes = 0;
-    for (std::uint32_t ray = 0; ray < traced.rays.count; ++ray) {
-      const float reach_m = Min(depth_m(ray), radius_m);
-      cubes += reach_m * reach_m * reach_m;
-    }
-    detectors[source] = {radius_m, 0.9f * nearest_m, Max(4 * kPi / 3 * cubes / count, 1e-6f)};
+    traced.ForEachRay(source, [&](const Aim& aim, const ChainHit& hit) {
+      sum_m += aim.solid_angle * Min(hit.length_m, 20.0f);
+      nearest_m = Min(nearest_m, hit.length_m);
+    });
+    const float radius_m = Clamp(0.33f * sum_m / (4 * kPi), 0.05f, 3.0f);
+    detectors[source] = {radius_m, 0.9f * nearest_m,
+                         Max(traced.VolumeInView(source, radius_m), 1e-6f)};
   }
 
   TracedRays traced;

@@ -11,6 +11,12 @@ namespace earshot {
 EARSHOT_HOST_DEVICE inline Direction ToDirection(Vec3 v) { return {v.x, v.y, v.z}; }
 
 struct PairResult {
+  // The pair was not due. Its reflections are those of the last packet, so much later, and with the
+  // sampled ones so much stronger.
+  bool is_carried;
+  float later_s;
+  BandValues scale;
+
   bool has_late;
   LateReverb late;
 };
@@ -26,7 +32,7 @@ struct Remainder {
   // `heard` holds the sampled reflections, and `sampled` is its total.
   [[nodiscard]] EARSHOT_HOST_DEVICE LateReverb AsReverb(const Sample& sample, const Medium& air,
                                                         float first_detour_m, const Echogram& heard,
-                                                        const Bands& sampled,
+                                                        int bin_count, const Bands& sampled,
                                                         const Matrix3& to_game) const {
     // Where the tail's first 12 dB go much faster than its T30, the T30 belongs to a faint second
     // slope, which must not be given all the energy.
@@ -34,7 +40,7 @@ struct Remainder {
     const DecayRecord record(heard, sampled);
     const Bands t30_m = record.Metres(sampled, -5, -35);
     const Bands first_m = record.Metres(Lesser(total, sampled), -2, -12);
-    const SlowSlope slow(heard, sampled, first_detour_m, first_m);
+    const SlowSlope slow(heard, bin_count, sampled, first_detour_m, first_m);
     const Bands single_m = Lesser(t30_m, first_m * 1.4f);
     const Bands sent_m =
         UnlessEndless(heard, sampled,
@@ -97,11 +103,15 @@ struct ExtractStage {
     const Endpoint& source = pairs.source(item);
 
     path_counts[item] = 0;
-    results[item].has_late = false;
+    results[item].has_late = results[item].is_carried = false;
     if (sample.is_idle) return;
+    PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
+    if (!sample.is_due) return Carry(item, list);
+    history.straight_m = sample.straight_m;
+    history.due_energy = MeanOf(history.level);
 
     Echogram heard;
-    const Bands sampled = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
+    const Bands sampled = ThroughAir(history, sample.straight_m, *air, heard);
     Bands reflected = sampled;
     float first_detour_m = MaxOf(sampled) > 0 ? FirstDetour(heard, sampled) : kMaxPathMetres;
     MergeCoincident(sample);
@@ -113,7 +123,6 @@ struct ExtractStage {
     }
     history.first_detour_m = MaxOf(reflected) > 0 ? first_detour_m : 0;
 
-    PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
     Bands total = reflected;
     ClarityLimit limit(sample, history.first_detour_m, sampled);
     ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
@@ -122,21 +131,51 @@ struct ExtractStage {
       list.Add(path.id, path.distance_m / air->speed_m_per_s, path.direction, path.energy,
                path.kind);
     });
-    history.loudest_reflected = MaxOf(reflected);
+    history.sampled = sampled;
+    history.untapped = Splat(0);
+    history.tapped = reflected - sampled;
     history.quiet_updates = !IsFarUnderFloor(MaxOf(total), listener, source) ? 0
                             : sample.is_fresh                                ? 1
                                               : history.quiet_updates + 1;
-    if (MaxOf(total) * source.loudness < listener.loudness) {
-      history.tap_count = history.kept_count = 0;
-      return;
-    }
+    if (!Hears(item, total)) return;
 
     Remainder rest = {sampled, heard.Before(limit.Metres(*air)), limit.Metres(*air)};
     AddTaps(sample, heard, MeanOf(reflected), listener.position, history, list, rest);
     path_counts[item] = list.count;
     if (MaxOf(rest.energy) > 1e-6f * MaxOf(reflected)) {
-      results[item] = {true, rest.AsReverb(sample, *air, first_detour_m, heard, sampled, to_game)};
+      results[item].has_late = true;
+      results[item].late = rest.AsReverb(sample, *air, first_detour_m, heard,
+                                         history.response.bin_count, sampled, to_game);
     }
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool Hears(std::uint32_t item, const Bands& total) const {
+    History& history = pairs.history(item);
+    history.heard = MaxOf(total);
+    history.is_audible =
+        history.heard * pairs.source(item).loudness >= pairs.listener(item).loudness;
+    if (!history.is_audible) history.tap_count = history.kept_count = 0;
+    return history.is_audible;
+  }
+
+  EARSHOT_HOST_DEVICE void Carry(std::uint32_t item, PathList& list) const {
+    const Sample& sample = pairs.samples[item];
+    History& history = pairs.history(item);
+    const Bands before = history.sampled + history.untapped;
+    history.sampled = history.sampled * sample.change;
+    if (!history.is_audible) return;
+    Bands total = history.sampled + history.untapped + history.tapped;
+    ForEachUnreflected(pairs, item, *air, [&](const Unreflected& path) {
+      total += path.energy;
+      list.Add(path.id, path.distance_m / air->speed_m_per_s, path.direction, path.energy,
+               path.kind);
+    });
+    if (!Hears(item, total)) return;
+    path_counts[item] = list.count;
+    results[item].is_carried = true;
+    results[item].later_s = (sample.straight_m - history.straight_m) / air->speed_m_per_s;
+    results[item].scale = ToValues((history.sampled + history.untapped) / AtLeast(before, 1e-30f));
+    history.straight_m = sample.straight_m;
   }
 
   EARSHOT_HOST_DEVICE void AddTaps(const Sample& sample, const Echogram& heard, float reflected,
@@ -157,8 +196,9 @@ struct ExtractStage {
     rest.arrivals = shares.all;
     const float per_m = 1 / air->speed_m_per_s;
     const auto keep = [&](const ExactPath& path) {
-      history.kept[history.kept_count++] = {listener + path.direction * path.first_leg_m, path.id,
-                                            listener + path.direction * path.distance_m, path.turn};
+      history.kept_ids[history.kept_count] = path.id;
+      history.kept[history.kept_count++] = {listener + path.direction * path.distance_m, path.turn,
+                                            path.mirrors};
     };
     std::uint64_t exact_taps = 0;
     history.tap_count = picked.count;
@@ -179,7 +219,7 @@ struct ExtractStage {
       const Bands energy = shares.per_unit * (clusters[index].energy * scale);
       list.Add(index + 1, (sample.straight_m + detour_m) * per_m,
                Normalized(clusters[index].toward), energy);
-      history.kept[history.kept_count++] = {.id = static_cast<std::uint32_t>(index + 1)};
+      history.kept_ids[history.kept_count++] = index + 1;
       rest.Add(energy * -1, detour_m);
       rest.arrivals.Add(clusters[index], -scale);
     }
@@ -187,6 +227,8 @@ struct ExtractStage {
       if ((exact_taps >> i) & 1) continue;
       const ExactPath& path = sample.exact[i];
       rest.Add(path.energy, path.distance_m - sample.straight_m);
+      history.untapped += path.energy;
+      history.tapped = history.tapped - path.energy;
       rest.arrivals.Add({path.direction, 1}, MeanOf(path.energy));
       if (history.kept_count < kMaxTaps) keep(path);
     }

@@ -1,165 +1,170 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include "engine/stages/deposit.h"
-#include "engine/stages/walk.h"
+#include "engine/stages/field.h"
 
 namespace earshot {
 
 // Joins a listener's walks to a source's rays wherever they meet on a patch. This finds every path
 // with a diffuse bounce in it, once, at the diffuse bounce nearest the source.
 //
-// A pair in one room has tens of thousands of such matches and needs few; a pair many rooms apart
-// has few and needs them all. Each takes an evenly spaced `budget` of them at most.
+// The level is the field times the deposits, and so counts every visit. The echogram only has to
+// give that level a shape, and takes about `budget` matches of a visit and a deposit at most.
 struct GatherStage {
-  struct Match {
-    std::uint32_t deposit;
-    std::uint32_t visit;
-  };
-
   // The members of a team share out the source's deposits.
   template <typename Worker>
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item, Worker worker) const {
     Sample& sample = pairs.samples[item];
-    if (sample.is_idle) return;
-    const std::uint32_t* starts =
-        visit_starts + std::size_t{item / pairs.source_count} * (patch_count + 1);
-    const std::uint32_t first = sources.FirstHit(pairs.SourceOf(item)) + worker.index;
-    // The deposits behind walls are counted on from the source's others.
-    const std::uint32_t own_end = sources.FirstHit(pairs.SourceOf(item) + 1);
-    const std::uint32_t end = own_end + behind_count;
-    const std::uint32_t behind = first_behind + pairs.SourceOf(item) * behind_count;
-    const auto deposit_at = [&](std::uint32_t i) {
-      return i < own_end ? i : behind + (i - own_end);
-    };
-    const auto visits_of = [&](std::uint32_t deposit) {
-      const std::uint32_t patch = Min(sources.patches[deposit_at(deposit)], patch_count);
-      return std::pair(starts[patch], starts[Min(patch + 1, patch_count)] - starts[patch]);
-    };
+    if (!sample.is_traced) return;
+    const History& history = pairs.history(item);
+    // BlendStage would otherwise wait for these.
+    const Response& past = history.response;
+    if (!sample.is_fresh) Prefetch(past.echogram.bins, past.echogram.bins + past.bin_count);
+    if (sample.has_clusters) Prefetch(past.clusters, past.clusters + kClusters);
 
-    std::uint32_t expected = sample.is_fresh ? 0 : pairs.history(item).matches;
-    for (std::uint32_t i = first; sample.is_fresh && i < end; i += Worker::kTeam) {
-      expected += visits_of(i).second * Worker::kTeam;
+    const std::uint32_t listener = item / pairs.source_count;
+    const auto [first, end] = ranges[pairs.SourceOf(item)];
+    Join<Worker> join = {*this,
+                         fields.visited + std::size_t{listener} * FieldStage::ItemsFor(fields.runs),
+                         fields.sums + std::size_t{listener} * fields.runs,
+                         sample.has_line_of_sight ? Way::kStraight : Way::kStraightThroughWall,
+                         Collector<Worker>(sample)};
+    const float per_deposit = static_cast<float>(budget) / static_cast<float>(end - first + 1);
+    Random random = pairs.RandomFor(item, 1 + worker.index);
+    for (std::uint32_t next = first + worker.index; next < end;) {
+      Met<Worker> met;
+      const std::uint32_t from = next;
+      next = join.List(next, end, met);
+      join.Count(met);
+      if (!(met.worth > 1e-20f)) continue;
+      const std::uint32_t looked_at = (next - from) / Worker::kTeam;
+      const std::uint32_t draws =
+          Min(static_cast<std::uint32_t>(per_deposit * static_cast<float>(looked_at)) + 1,
+              met.matches + met.matches / 2);
+      const std::uint32_t passes = (draws - 1) / Met<Worker>::kRoom + 1;
+      for (std::uint32_t pass = 0; pass < passes; ++pass)
+        join.Shape(met, draws / passes, passes, random);
     }
-    // The matches of all deposits count as one run, of which every stride-th is taken.
-    const std::uint32_t stride = expected / budget + 1;
-    std::uint32_t skip = pairs.RandomFor(item, 1 + worker.index).Below(stride);
-    std::uint32_t matches = 0;
-    // These paths are SingleScatterStage's, or are the straight one through the wall.
-    const Way counted = sample.has_line_of_sight ? Way::kStraight : Way::kStraightThroughWall;
-    Collector<Worker> collector(sample);
-
-    for (std::uint32_t i = first; i < end;) {
-      // Matches are listed first and added later. Neither loop then has a branch that is hard to
-      // predict, and the threads of a warp stay together.
-      constexpr int kListed = Worker::kTeam == 1 ? 128 : 32;
-      Match list[kListed];
-      int listed = 0;
-      for (; i < end && listed < kListed; i += Worker::kTeam) {
-        const auto [start, count] = visits_of(i);
-        do {
-          list[listed] = {deposit_at(i), start + skip};
-          const std::uint32_t taken = skip < count ? 1 : 0;
-          listed += static_cast<int>(taken);
-          skip += taken * stride;
-        } while (skip < count && listed < kListed);
-        if (skip < count) break;
-        skip -= count;
-        matches += count;
-      }
-      for (int k = 0; k < listed; ++k) {
-        list[k].visit = visit_order[list[k].visit];
-        Prefetch(&visits[list[k].visit]);
-      }
-      for (int k = 0; k < listed; ++k) {
-        const Deposit deposit = deposits[list[k].deposit];
-        const Visit visit = visits[list[k].visit];
-        if (visit.is_first && deposit.way >= counted) continue;
-        const auto scale = static_cast<float>(stride);
-        collector.Add(Unpack(visit.weight) * Unpack(deposit.radiance) * scale,
-                      visit.mean * deposit.mean * scale, visit.distance_m + deposit.distance_m,
-                      visit.bearing, deposit.group);
-      }
-    }
-    collector.Finish(worker);
-    worker.Total(sample.matches, matches);
+    join.collector.Finish();
   }
 
   PairBatch pairs;
-  TracedRays sources;
+  const DepositRange* ranges;
   const Deposit* deposits;
-  std::uint32_t first_behind;
-  std::uint32_t behind_count;  // For each source.
-  const Visit* visits;
-  // The slots of each listener's visits, by patch, and where each patch's run starts.
-  const std::uint32_t* visit_order;
-  const std::uint32_t* visit_starts;
-  std::uint32_t patch_count;
+  const std::uint32_t* numbers;  // Of each deposit's patch.
+  Fields fields;
   std::uint32_t budget;
-};
 
-// Paths of one diffuse bounce between a pair that see each other. These are strongest close to
-// either end, where a patch would blur them, so they get shadow rays of their own.
-//
-// The first hits of both ends are the candidates, weighted against each other by the balance
-// heuristic (Veach and Guibas, 1995); a few, drawn by their weight, are tested.
-template <typename Tracer>
-struct SingleScatterStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    Sample& sample = pairs.samples[item];
-    if (sample.is_idle || !sample.has_line_of_sight) return;
-    const Vec3 listener = pairs.listener(item).position;
-    const Endpoint& emitter = pairs.source(item);
-    const Vec3 source = emitter.position;
+ private:
+  // Some deposits whose patches were visited.
+  template <typename Worker>
+  struct Met {
+    static constexpr std::uint32_t kRoom = Worker::kTeam == 1 ? 256 : 32;
 
-    const auto candidate = [&](std::uint32_t i) -> const ChainHit& {
-      return i < candidates ? listeners.hits[listeners.FirstHit(pairs.ListenerOf(item), i)]
-                            : sources.hits[sources.FirstHit(pairs.SourceOf(item), i - candidates)];
-    };
-    const auto weight_of = [&](const ChainHit& hit) {
-      const float from_listener = Irradiance(listener - hit.point, hit.normal);
-      const float from_source = Irradiance(source - hit.point, hit.normal);
-      return Min(from_listener * from_source / Max(from_listener + from_source, 1e-20f),
-                 Spreading(0) / 8);
-    };
-    float total = 0;
-    for (std::uint32_t i = 0; i < 2 * candidates; ++i) total += weight_of(candidate(i));
-    if (total == 0) return;
+    std::uint32_t count;
+    std::uint32_t matches;  // Of a visit and a deposit.
+    float worth;
+    std::uint32_t of[kRoom];
+    // The root of what each gives the level: the strong ones settle the start of the echogram, and
+    // the weak ones may hold its tail.
+    float worths[kRoom];
+  };
 
-    const float step = total / static_cast<float>(tests);
-    float ahead = step * pairs.RandomFor(item, 0).Uniform();
-    Collector collector(sample);
-    for (std::uint32_t i = 0; i < 2 * candidates; ++i) {
-      const ChainHit& hit = candidate(i);
-      ahead -= weight_of(hit);
-      if (ahead >= 0) continue;
-      const float draws = std::floor(1 - ahead / step);
-      ahead += draws * step;
-      if (hit.material == kOpenAir ||
-          !(i < candidates ? Sees(tracer.Ignoring(emitter.owner), hit.point, source)
-                           : Sees(tracer, hit.point, listener))) {
-        continue;
+  // One pair's work. Each loop lists the work for the next, and fetches what that will read. None
+  // then has a branch that is hard to predict, and the threads of a warp stay together.
+  template <typename Worker>
+  struct Join {
+    // Returns the first deposit that it has not looked at.
+    EARSHOT_HOST_DEVICE std::uint32_t List(std::uint32_t next, std::uint32_t end,
+                                           Met<Worker>& met) const {
+      const std::uint32_t* numbers = stage.numbers;
+      std::uint32_t count = 0;
+      while (next < end && count + 32 <= Met<Worker>::kRoom) {
+        const std::uint32_t from = next;
+        const std::uint32_t width = Min((end - next - 1) / Worker::kTeam + 1, 32u);
+        std::uint32_t bits = 0;
+        for (std::uint32_t bit = width; bit-- > 0;) {
+          const std::uint32_t number = numbers[from + bit * Worker::kTeam];
+          bits = 2 * bits + (visited[number / 32] >> number % 32 & 1);
+        }
+        for (next += width * Worker::kTeam; bits != 0; bits &= bits - 1) {
+          const std::uint32_t i = met.of[count++] = from + LowestSetBit(bits) * Worker::kTeam;
+          Prefetch(&stage.deposits[i]);
+          Prefetch(&FieldAt(i));
+        }
       }
-      const Bands energy =
-          surfaces[hit.material].Diffuse() * emitter.beam.Toward(Normalized(hit.point - source)) *
-          pairs.haze.Passed(listener, hit.point) * pairs.haze.Passed(hit.point, source) *
-          (4 * draws * step / static_cast<float>(candidates));
-      collector.Add(energy, MeanOf(energy),
-                    Length(hit.point - listener) + Length(hit.point - source),
-                    Bearing(Normalized(hit.point - listener), i), GroupOf(i));
+      met.count = count;
+      return next;
     }
-    collector.Finish();
-  }
 
-  Tracer tracer;
-  PairBatch pairs;
-  TracedRays listeners;
-  TracedRays sources;
-  const Surface* surfaces;
-  std::uint32_t candidates;  // From each end.
-  std::uint32_t tests;
+    EARSHOT_HOST_DEVICE void Count(Met<Worker>& met) {
+      Bands level = Splat(0), by_listener_ray = Splat(0), by_source_ray = Splat(0);
+      std::uint32_t matches = 0;
+      float worth = 0;
+      for (std::uint32_t k = 0, count = met.count; k < count; ++k) {
+        const Deposit& deposit = stage.deposits[met.of[k]];
+        const PatchField& field = FieldAt(met.of[k]);
+        level += Unpack(field.weights[deposit.way >= counted ? 1 : 0]) * Unpack(deposit.radiance);
+        by_listener_ray += Unpack(field.groups) * deposit.mean;
+        by_source_ray += InLane(deposit.group, field.mean * deposit.mean);
+        worth += met.worths[k] = std::sqrt(field.mean * deposit.mean);
+        matches += field.count;
+      }
+      met.matches = matches;
+      met.worth = worth;
+      collector.Count(level, by_listener_ray, by_source_ray);
+    }
+
+    // Draws `count` matches, as one of that many `passes`. A patch's visits are in order of time,
+    // so taking them evenly spreads the draws over the echogram.
+    EARSHOT_HOST_DEVICE void Shape(const Met<Worker>& met, std::uint32_t count,
+                                   std::uint32_t passes, Random& random) {
+      constexpr std::uint32_t kRoom = Met<Worker>::kRoom;
+      const float per_worth = static_cast<float>(count) / met.worth;
+      const Comb<kRoom> comb(met.worths, met.count, per_worth, random.Uniform(), count);
+      const float draws_per_worth = per_worth * static_cast<float>(passes);
+      const Deposit* deposits[kRoom];
+      const Visit* visits[kRoom];
+      float scales[kRoom];
+      std::uint32_t luck = random.Bits();
+      for (std::uint32_t k = 0; k < count; ++k, luck += kGoldenStep) {
+        const std::uint32_t deposit = met.of[comb.drawn[k]];
+        const PatchField& field = FieldAt(deposit);
+        const auto index = static_cast<std::uint32_t>(std::uint64_t{luck} * field.count >> 32);
+        deposits[k] = stage.deposits + deposit;
+        visits[k] = stage.fields.log.visits + stage.fields.order[field.first + index];
+        scales[k] = static_cast<float>(field.count) / (met.worths[comb.drawn[k]] * draws_per_worth);
+        Prefetch(visits[k]);
+      }
+      typename Collector<Worker>::Place places[kRoom];
+      for (std::uint32_t k = 0; k < count; ++k) {
+        const Visit& visit = *visits[k];
+        places[k] = collector.PlaceOf(visit.distance_m + deposits[k]->distance_m, visit.bearing);
+        scales[k] *=
+            static_cast<float>(1 - (visit.is_first & (deposits[k]->way >= counted ? 1 : 0)));
+      }
+      for (std::uint32_t k = 0; k < count; ++k) {
+        const Visit& visit = *visits[k];
+        collector.Shape(places[k], Unpack(visit.weight) * Unpack(deposits[k]->radiance) * scales[k],
+                        visit.mean * deposits[k]->mean * scales[k], visit.bearing);
+      }
+    }
+
+    [[nodiscard]] EARSHOT_HOST_DEVICE const PatchField& FieldAt(std::uint32_t deposit) const {
+      return sums[stage.numbers[deposit]];
+    }
+
+    const GatherStage& stage;
+    // The listener's.
+    const std::uint32_t* visited;
+    const PatchField* sums;
+    // From this way on, a deposit's path by a first hit is SingleScatterStage's, or is the straight
+    // one through the wall.
+    Way counted;
+    Collector<Worker> collector;
+  };
 };
 
 }  // namespace earshot

@@ -22,22 +22,16 @@ struct Image {
   int bounces;
 };
 
-// The planes that a ray from the listener met, in order.
-struct Mirrors {
-  [[nodiscard]] EARSHOT_HOST_DEVICE Image ImageOf(Vec3 source) const {
-    Image image = {source, {0.48f, 0.6f, 0.64f}, count};
-    for (int i = kMaxExactBounces - 1; i >= 0; --i) {
-      if (i >= count) continue;
-      const auto [point, normal] = planes[i];
-      image.point = point + Mirror(image.point - point, normal);
-      image.turn = Mirror(image.turn, normal);
-    }
-    return image;
+EARSHOT_HOST_DEVICE inline Image ImageOf(Vec3 source, const Mirrors& mirrors) {
+  Image image = {source, {0.48f, 0.6f, 0.64f}, mirrors.count};
+  for (int i = kMaxExactBounces - 1; i >= 0; --i) {
+    if (i >= mirrors.count) continue;
+    const auto [point, normal] = mirrors.planes[i];
+    image.point = point + Mirror(image.point - point, normal);
+    image.turn = Mirror(image.turn, normal);
   }
-
-  SurfacePoint planes[kMaxExactBounces];
-  int count;
-};
+  return image;
+}
 
 // One pair's search.
 template <typename Tracer>
@@ -54,20 +48,22 @@ class ImageSearch {
         sample_(pairs.samples[item]),
         random_(pairs.RandomFor(item, kWarp + 1)) {
     for (int i = 0; !sample_.is_fresh && i < history_.kept_count; ++i) {
-      if (BouncesOf(history_.kept[i].id) > 0) lost_ |= 1u << i;
+      if (BouncesOf(history_.kept_ids[i]) > 0) lost_ |= 1u << i;
     }
   }
 
   // Adds the path off these mirrors to the sample, if there is one and it is not there yet.
   EARSHOT_HOST_DEVICE void Confirm(const Mirrors& mirrors) {
-    const Image aim = mirrors.ImageOf(source_.position);
+    const Image aim = ImageOf(source_.position, mirrors);
     const float within_m = 0.02f + 0.04f * Length(aim.point - listener_);
-    if (sample_.exact_count == kMaxExactPaths || IsKnown(aim, within_m)) return;
+    if (sample_.exact_count == kMaxExactPaths || !MayReach(mirrors, aim.point) ||
+        IsKnown(aim, within_m))
+      return;
     Mirrors met = {.count = mirrors.count};
     Bands energy = Splat(1);
     Vec3 last_bounce;
     if (!Follow(aim.point, met, energy, last_bounce) || MaxOf(energy) == 0) return;
-    const Image image = met.ImageOf(source_.position);
+    const Image image = ImageOf(source_.position, met);
     if (!image.IsLike(aim, within_m) || IsKnown(image, within_m) ||
         !Sees(tracer_.Ignoring(source_.owner), last_bounce, source_.position)) {
       return;
@@ -81,27 +77,38 @@ class ImageSearch {
                              met.planes[0].normal)) {
       energy = energy * routes.lit_edge.passed;
     }
-    sample_.exact[sample_.exact_count++] = {energy * Spreading(distance_m),
-                                            Normalized(image.point - listener_),
-                                            distance_m,
-                                            Length(met.planes[0].point - listener_),
-                                            IdFor(image, within_m),
-                                            PackedDirection(image.turn)};
+    sample_.exact[sample_.exact_count++] = {
+        energy * Spreading(distance_m), Normalized(image.point - listener_), distance_m, met,
+        IdFor(image, within_m),         PackedDirection(image.turn)};
   }
 
-  // The rays may miss a narrow or far mirror. This aims one where each missing path last came from.
+  // The rays may miss a narrow or far mirror, so this tries those of each missing path. In case
+  // they have moved, it then aims a ray where the path last came from.
   EARSHOT_HOST_DEVICE void SeekLostPaths() {
-    while (lost_ != 0) {
-      const std::uint32_t i = LowestSetBit(lost_);
-      Mirrors mirrors = {.count = BouncesOf(history_.kept[i].id)};
+    for (std::uint32_t left = lost_; left != 0; left &= lost_ & (left - 1)) {
+      const std::uint32_t i = LowestSetBit(left);
+      Mirrors mirrors = history_.kept[i].mirrors;
+      Confirm(mirrors);
       Bands energy = Splat(1);
       Vec3 last_bounce;
-      if (Follow(history_.kept[i].first_bounce, mirrors, energy, last_bounce)) Confirm(mirrors);
-      lost_ &= ~(1u << i);
+      if ((lost_ >> i & 1) != 0 && Follow(mirrors.planes[0].point, mirrors, energy, last_bounce)) {
+        Confirm(mirrors);
+      }
     }
   }
 
  private:
+  // Whether there would be a path if the mirrors had no bounds, and nothing were in the way.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool MayReach(const Mirrors& mirrors, Vec3 image) const {
+    constexpr float kSlackMetres = 0.05f;
+    const auto [point, normal] = mirrors.planes[0];
+    const float near_m = Dot(listener_ - point, normal), far_m = Dot(point - image, normal);
+    if (Min(near_m, far_m) < -kSlackMetres) return false;
+    const Vec3 bounce = listener_ + (image - listener_) * (near_m / Max(near_m + far_m, 1e-6f));
+    return mirrors.count == 1 ||
+           Dot(bounce - mirrors.planes[1].point, mirrors.planes[1].normal) > -kSlackMetres;
+  }
+
   // The direction in which the path leaves the source.
   [[nodiscard]] EARSHOT_HOST_DEVICE Vec3 Departure(const Mirrors& mirrors,
                                                    const Image& image) const {
@@ -147,10 +154,10 @@ class ImageSearch {
     for (std::uint32_t left = lost_; left != 0; left &= left - 1) {
       const std::uint32_t i = LowestSetBit(left);
       const KeptPath& kept = history_.kept[i];
-      if (image.IsLike({kept.image, kept.turn.Unpack(), BouncesOf(kept.id)},
+      if (image.IsLike({kept.image, kept.turn.Unpack(), kept.mirrors.count},
                        within_m + source_.moved_m)) {
         lost_ &= ~(1u << i);
-        return kept.id;
+        return history_.kept_ids[i];
       }
     }
     return static_cast<std::uint32_t>(image.bounces) << 24 | random_.Bits() >> 8;
@@ -195,7 +202,7 @@ struct ImageSourceStage {
   };
 
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (pairs.samples[item].is_idle) return;
+    if (!pairs.samples[item].is_due) return;
     Candidates candidates;
     Find(item, candidates);
     ImageSearch<Tracer> search(tracer, surfaces, pairs, item);
@@ -210,7 +217,6 @@ struct ImageSourceStage {
     const std::uint32_t listener = pairs.ListenerOf(item);
     const Vec3 source = pairs.source(item).position;
     const std::uint32_t ray_count = rays.traced.rays.count;
-    const float spacing = std::sqrt(4 * kPi / static_cast<float>(ray_count));  // In radians.
     const auto faces_source = [&](std::uint32_t i) {
       return Dot(source - rays.traced.hits[i].point, rays.traced.hits[i].normal) >
              -2 * SafeGap(source);
@@ -220,25 +226,25 @@ struct ImageSourceStage {
     const auto add_first_hit = [&](std::uint32_t ray) {
       const std::uint32_t hit = rays.traced.starts[ray];
       if (!rays.traced.hits[hit].is_mirror || !faces_source(hit)) return;
-      candidates.Add(MirrorsFrom(hit, 1).ImageOf(source), hit);
+      candidates.Add(ImageOf(source, MirrorsFrom(hit, 1)), hit);
     };
     const std::uint32_t first_ray = listener * ray_count;
     const std::uint32_t end_ray = pairs.samples[item].has_line_of_sight ? first_ray + ray_count : 0;
-    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, spacing, add_first_hit);
+    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, 1, add_first_hit);
 
     const auto add_leg = [&](std::uint32_t i) {
       const LegDetail& leg = rays.details[i];
       if (!rays.IsExact(leg) || !faces_source(leg.hit - 1) || !faces_source(leg.hit)) return;
       const std::uint32_t first_hit = leg.hit - leg.bounces;
-      candidates.Add(MirrorsFrom(first_hit, leg.bounces).ImageOf(source), first_hit);
+      candidates.Add(ImageOf(source, MirrorsFrom(first_hit, leg.bounces)), first_hit);
     };
-    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, spacing,
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, 1,
                           add_leg);
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE Mirrors MirrorsFrom(std::uint32_t first_hit, int count) const {
     const auto plane = [&](std::uint32_t i) {
-      return SurfacePoint{rays.points[i], rays.traced.hits[i].normal};
+      return Mirrors::Plane{rays.points[i], rays.traced.hits[i].normal};
     };
     return {{plane(first_hit), plane(first_hit + count - 1)}, count};
   }

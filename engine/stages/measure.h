@@ -15,7 +15,7 @@ struct MeasureStage {
     const Bands undefined = Splat(std::numeric_limits<float>::quiet_NaN());
     const History& history = pairs.history(item);
     Echogram heard;
-    Bands total = ThroughAir(history.response.echogram, sample.straight_m, *air, heard);
+    Bands total = ThroughAir(history, sample.straight_m, *air, heard);
 
     Bands direct = Splat(0);
     ClarityLimit limit(sample, history.first_detour_m, total);

@@ -73,10 +73,21 @@ struct EarlyWindow {
   float length_m;
 };
 
-// Sampled reflections, before the air's absorption.
+// The shape of the sampled reflections, before the air's absorption.
 struct Response {
+  int bin_count;  // The later bins are empty, whatever they hold.
   Echogram echogram;
   Cluster clusters[kClusters + 1];  // The last is for everything after the early window.
+};
+
+// The planes that a ray from the listener met, in order.
+inline constexpr int kMaxExactBounces = 2;
+struct Mirrors {
+  struct Plane {
+    Vec3 point;
+    Vec3 normal;
+  } planes[kMaxExactBounces];
+  int count;
 };
 
 // A mirror path found by its image source.
@@ -84,7 +95,7 @@ struct alignas(32) ExactPath {
   Bands energy;  // Before the air's absorption.
   Vec3 direction;
   float distance_m;
-  float first_leg_m;
+  Mirrors mirrors;
   std::uint32_t id;
   PackedDirection turn;  // See Image.
 };
@@ -99,19 +110,27 @@ EARSHOT_HOST_DEVICE inline int BouncesOf(std::uint32_t path_id) {
 
 // What one update finds.
 struct Sample {
-  Response response;
+  Response response;  // All zeros between updates.
+  Bands level;        // Of the sampled reflections. It is less noisy than the sum of their shape.
+  Bands groups[2];    // Its mean, by the listener's ray and by the source's.
   // The shares of the straight path that pass.
   Bands through_walls;
   Bands by_capsules;
-  float groups[2][kGroups];  // By the listener's ray, and by the source's.
+  Bands change;  // The history's new level over its old.
   float straight_m;
   EarlyWindow window;
-  std::uint32_t matches;  // How many pairs of a visit and a deposit met.
-  float gain;             // How much of it goes into the history.
+  // How much of the shape goes into the history.
+  float gain;
   float tail_gain;
+  float cluster_gain;
+  int old_bin_count;  // Of the history, if any of that is kept.
   bool has_line_of_sight;
   bool is_fresh;  // The pair has no usable past.
   bool is_idle;   // The pair is left as it is, and the rest of this means nothing.
+  // See pace.h.
+  bool is_traced;
+  bool is_due;
+  bool has_clusters;  // It was due by the time that it was traced.
   int exact_count;
   ExactPath exact[kMaxExactPaths];
 };
@@ -125,55 +144,75 @@ class Collector {
       : sample_(sample),
         straight_m_(sample.straight_m),
         window_start_m_(sample.window.start_m),
-        window_length_m_(sample.window.length_m) {}
+        per_window_m_(1 / sample.window.length_m),
+        has_clusters_(sample.has_clusters) {}
 
-  // `mean` stands for `energy` wherever one number must do for all bands.
-  EARSHOT_HOST_DEVICE void Add(const Bands& energy, float mean, float distance_m,
-                               const Bearing& bearing, int source_group) {
-    const float detour_m = distance_m - straight_m_;
-    Worker::Add(sample_.response.echogram.bins[Echogram::BinOf(detour_m)], energy);
-    const Cluster arrival = {bearing.direction() * mean, mean};
-    if (const float into_m = detour_m - window_start_m_; into_m < window_length_m_) {
-      int cluster = bearing.sector() * kDelaysPerSector;
-      for (int delay = 1; delay < kDelaysPerSector; ++delay) {
-        cluster += into_m >= EarlyWindow{0, window_length_m_}.At(static_cast<float>(delay)) ? 1 : 0;
-      }
-      Worker::Add(sample_.response.clusters[cluster], arrival);
-    } else {
-      late_ += arrival;
-    }
-    by_listener_ray_ += InLane(bearing.group(), mean);
-    by_source_ray_ += InLane(source_group, mean);
+  // To both the level and the shape.
+  EARSHOT_HOST_DEVICE void Add(const Bands& energy, float distance_m, const Bearing& bearing) {
+    const Bands group = InLane(bearing.group(), MeanOf(energy));
+    Count(energy, group, group);
+    Shape(PlaceOf(distance_m, bearing), energy, MeanOf(energy), bearing);
   }
 
-  EARSHOT_HOST_DEVICE void Finish(Worker worker = {}) const {
-    Cluster& late = sample_.response.clusters[kClusters];
-    worker.Total(late.toward.x, late_.toward.x);
-    worker.Total(late.toward.y, late_.toward.y);
-    worker.Total(late.toward.z, late_.toward.z);
-    worker.Total(late.energy, late_.energy);
-    for (int i = 0; i < kGroups; ++i) {
-      worker.Total(sample_.groups[0][i], by_listener_ray_[i]);
-      worker.Total(sample_.groups[1][i], by_source_ray_[i]);
+  EARSHOT_HOST_DEVICE void Count(const Bands& energy, const Bands& by_listener_ray,
+                                 const Bands& by_source_ray) {
+    level_ += energy;
+    groups_[0] += by_listener_ray;
+    groups_[1] += by_source_ray;
+  }
+
+  struct Place {
+    std::uint16_t bin;
+    std::uint16_t cluster;
+  };
+
+  EARSHOT_HOST_DEVICE Place PlaceOf(float distance_m, const Bearing& bearing) {
+    const float detour_m = distance_m - straight_m_;
+    const int bin = Echogram::BinOf(detour_m);
+    bin_count_ = Max(bin_count_, bin + 1);
+    int cluster = 0;
+    if (has_clusters_) {
+      // The inverse of EarlyWindow::At().
+      const float into = Clamp((detour_m - window_start_m_) * per_window_m_, 0.0f, 1.0f);
+      const auto delay = static_cast<int>(kDelaysPerSector * std::sqrt(into));
+      const int late = Max(delay + 1 - kDelaysPerSector, 0);
+      cluster = Min(bearing.sector() * kDelaysPerSector + delay + late * kClusters, kClusters);
     }
+    return {static_cast<std::uint16_t>(bin), static_cast<std::uint16_t>(cluster)};
+  }
+
+  // `mean` stands for `energy` wherever one number must do for all bands.
+  EARSHOT_HOST_DEVICE void Shape(Place place, const Bands& energy, float mean,
+                                 const Bearing& bearing) {
+    Worker::Add(sample_.response.echogram.bins[place.bin], energy);
+    if (has_clusters_)
+      Worker::Add(sample_.response.clusters[place.cluster],
+                  Cluster{bearing.direction() * mean, mean});
+  }
+
+  EARSHOT_HOST_DEVICE void Finish() const {
+    Worker::Add(sample_.level, level_);
+    Worker::Add(sample_.groups[0], groups_[0]);
+    Worker::Add(sample_.groups[1], groups_[1]);
+    Worker::Raise(sample_.response.bin_count, bin_count_);
   }
 
  private:
   Sample& sample_;
   float straight_m_;
   float window_start_m_;
-  float window_length_m_;
-  Cluster late_ = {};
-  Bands by_listener_ray_ = Splat(0);  // A lane for each group.
-  Bands by_source_ray_ = Splat(0);
+  float per_window_m_;
+  bool has_clusters_;
+  int bin_count_ = 0;
+  Bands level_ = Splat(0);
+  Bands groups_[2] = {Splat(0), Splat(0)};
 };
 
-// What it takes to know a path again, or to aim a ray along it. A cluster has only its id.
-struct alignas(16) KeptPath {
-  Vec3 first_bounce;
-  std::uint32_t id;
+// What it takes to know a path again, or to aim a ray along it.
+struct KeptPath {
   Vec3 image;
   PackedDirection turn;
+  Mirrors mirrors;
 };
 
 // What an update does with a pair.
@@ -190,24 +229,34 @@ EARSHOT_HOST_DEVICE inline bool IsTraced(Plan plan) {
 
 // What a pair remembers between updates.
 struct History {
-  Response response;
-  Routes routes;
   Plan plan;
+  bool has_line_of_sight;
+  bool is_audible;
+  float heard;  // All that it last sent or would have, in its loudest band.
+  float straight_m;
   float passed_by_capsules;
-  float loudest_reflected;      // In any band.
-  std::uint32_t quiet_updates;  // For which it has been far under the noise floor.
-  float energy;                 // The sum of the clusters.
-  float tail_energy;            // The same, averaged as the late tail is.
-  float variance;               // Of `energy`, relative to its square.
+  std::uint32_t quiet_updates;  // Of its due ones, for which it has been far under the noise floor.
+  float skew;                   // See SteadyStage.
+  float due_energy;             // The mean of `level` when it was last due.
+  float tail_energy;            // That mean, averaged as the late tail is.
+  float variance;               // Of the mean, relative to its square.
   float noise;                  // The same for a single update's sample.
   float tail_updates;           // How many samples the history is made of.
+  float cluster_gain;           // The highest gain since a sample last had clusters.
   float first_detour_m;
-  std::uint32_t matches;  // Of the last sample.
   std::uint32_t still_updates;
+  Bands level;
+  Bands through_walls;
+  // The reflected energy last sent, through the air: the sampled part, the exact paths that were
+  // not taps, and those that were.
+  Bands sampled, untapped, tapped;
+  Routes routes;
+  Response response;
   // The taps that were sent, and then as many of the other exact paths as fit.
   int tap_count;
   int kept_count;
-  KeptPath kept[kMaxTaps];
+  std::uint32_t kept_ids[kMaxTaps];
+  KeptPath kept[kMaxTaps];  // Of the exact ones.
 };
 
 // The pairs of a run of listeners, numbered listener by listener. A stage over pairs has one item
@@ -245,6 +294,7 @@ struct PairBatch {
   Sample* samples;     // Of this batch.
   Haze haze;
   Crowd crowd;
+  BoxSet events;  // See Frame.
 };
 
 }  // namespace earshot

@@ -67,7 +67,7 @@ EARSHOT_HOST_DEVICE inline void PickTaps(const Sample& sample, const History& hi
   const float tenure = history.still_updates > 0 ? 16.0f : 1.5f;
   const auto is_kept = [&](std::uint32_t id) {
     bool found = false;
-    for (int i = 0; i < history.tap_count; ++i) found |= history.kept[i].id == id;
+    for (int i = 0; i < history.tap_count; ++i) found |= history.kept_ids[i] == id;
     return found;
   };
 
@@ -93,8 +93,8 @@ EARSHOT_HOST_DEVICE inline void PickTaps(const Sample& sample, const History& hi
     return (history.response.clusters[i].energy + spokesman) * per_unit;
   };
   for (int i = 0; i < history.tap_count; ++i) {
-    if (BouncesOf(history.kept[i].id) > 0) continue;
-    const int index = static_cast<int>(history.kept[i].id) - 1;
+    if (BouncesOf(history.kept_ids[i]) > 0) continue;
+    const int index = static_cast<int>(history.kept_ids[i]) - 1;
     const float worth = energy_of(index) * tenure;
     if (worth > (history.still_updates > 0 ? 0 : threshold))
       list.Offer(kMaxExactPaths + index, worth);

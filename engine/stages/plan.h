@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/stages/arrivals.h"
+#include "engine/stages/pair.h"
 
 // Decides which pairs an update traces.
 namespace earshot {
@@ -62,30 +62,6 @@ struct NeedStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const { endpoints[item].is_needed = 1; }
 
   Endpoint* endpoints;
-};
-
-// Traces the reflections of a pair that is far below its listener's noise floor only at every
-// fourth update. Its straight and diffracted paths, which can come suddenly, are always known.
-struct SkipQuietStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    Sample& sample = pairs.samples[item];
-    History& history = pairs.history(item);
-    if (sample.is_idle || sample.is_fresh || history.quiet_updates < 4 ||
-        history.quiet_updates % 4 == 3)
-      return;
-    float loudest = history.loudest_reflected;
-    ForEachUnreflected(pairs, item, *air,
-                       [&](const Unreflected& path) { loudest += MaxOf(path.energy); });
-    const Endpoint &listener = pairs.listener(item), &source = pairs.source(item);
-    if (!IsFarUnderFloor(loudest, listener, source)) return;
-    sample.is_idle = true;
-    history.quiet_updates += 1;
-    history.variance += drift_per_m2 * (Square(listener.moved_m) + Square(source.moved_m));
-  }
-
-  PairBatch pairs;
-  const Medium* air;
-  float drift_per_m2;
 };
 
 }  // namespace earshot

@@ -3,11 +3,33 @@
 #include <cstdint>
 
 #include "engine/stages/detect.h"
+#include "engine/stages/passages.h"
 #include "engine/stages/walk.h"
 
 // The reference quality's stand-in for walking and gathering: every bounce is traced, and every hit
 // sends a shadow ray to every source.
 namespace earshot {
+
+// Russian roulette, drawn in advance: of a listener's rays, the first Alive(step) take that step,
+// and are weighted up for the rest. Every step of every ray so has a slot of its own, and no room
+// is so live that its tail is cut short or its rays run long.
+struct Roulette {
+  static constexpr std::uint32_t kMaxSteps = 2048;
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Alive(std::uint32_t step) const {
+    return first_slots[step + 1] - first_slots[step];
+  }
+
+  // Each ray stands for this much of the sphere of directions.
+  [[nodiscard]] EARSHOT_HOST_DEVICE float SolidAngle(std::uint32_t step) const {
+    return 4 * kPi / static_cast<float>(Alive(step));
+  }
+
+  const std::uint32_t* first_slots;  // kMaxSteps + 2 of them; nobody takes step kMaxSteps.
+  std::uint32_t walkers;
+  std::uint32_t slots;
+  std::uint32_t base;  // Where its slots start, among all of a listener's.
+};
 
 struct ReferenceStep {
   Leg leg;
@@ -33,7 +55,7 @@ struct TracePathsStage {
     Leg leg = {listener.position, 0, SphereDirection(ray, roulette.walkers, listener.seed), 0};
     const Bearing bearing(leg.direction, ray);
     RayEnergy energy;
-    float luck = random.Uniform();
+    energy.StartChain(random.Uniform());
     bool has_scattered = false;
     bool was_mirrored = false;
     // The chance of crossing at hit k is 4 / ((k + 4) (k + 5)).
@@ -66,18 +88,18 @@ struct TracePathsStage {
         taken[slot] = 0;
       }
       if (!hit.found()) {
-        if (!crosses) escapes[item] = {bearing.direction() * MeanOf(before), MeanOf(before)};
+        if (!crosses)
+          reports[item].escaped = {bearing.direction() * MeanOf(before), MeanOf(before)};
         return;
       }
 
-      was_mirrored = !is_crossing && energy.Bounce(surfaces[hit.material], luck);
+      was_mirrored = !is_crossing && energy.Bounce(surfaces[hit.material]);
       if (!energy.Survives(random)) return;
       leg = {end.point, leg.start_m + hit.distance_m, Mirror(leg.direction, hit.normal), 0};
       if (was_mirrored) continue;
       const float height = random.Uniform();
       leg.direction = LambertDirection(end.normal, height, random.Uniform());
-      luck = random.Uniform();
-      energy.StartChain();
+      energy.StartChain(random.Uniform());
       has_scattered = true;
     }
   }
@@ -104,14 +126,14 @@ struct TracePathsStage {
   std::uint32_t slots;  // For each listener.
   ReferenceStep* steps;
   std::uint32_t* taken;  // For each slot; kNone beforehand.
-  Cluster* escapes;      // As in WalkStage.
+  FlockReport* reports;  // For each ray; zero beforehand.
 };
 
 template <typename Tracer>
 struct ConnectPathsStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     Sample& sample = pairs.samples[item];
-    if (sample.is_idle) return;
+    if (!sample.is_traced) return;
     const Endpoint& emitter = pairs.source(item);
     const Vec3 source = emitter.position;
     const std::uint32_t first = item / pairs.source_count * slots;
@@ -120,15 +142,14 @@ struct ConnectPathsStage {
       if (taken[slot] == kNone) continue;
       const auto& [leg, energy, scattered, hit, bearing, is_detected] = steps[slot];
       if (is_detected) {
-        Detect(tracer, pairs.haze, emitter, detectors[pairs.SourceOf(item)], leg, energy, 1,
-               bearing, sample.has_line_of_sight, collector);
+        Detect(tracer, pairs.haze, emitter, detectors[pairs.SourceOf(item)], leg, energy, bearing,
+               sample.has_line_of_sight, collector);
       }
       const float irradiance = Irradiance(source - hit.point, hit.normal);
       if (irradiance == 0 || !Sees(tracer.Ignoring(emitter.owner), hit.point, source)) continue;
       const Bands heard = Unpack(scattered) * emitter.beam.Toward(Normalized(hit.point - source)) *
                           pairs.haze.Passed(hit.point, source) * (irradiance / kPi);
-      collector.Add(heard, MeanOf(heard), leg.start_m + leg.length_m + Length(source - hit.point),
-                    bearing, bearing.group());
+      collector.Add(heard, leg.start_m + leg.length_m + Length(source - hit.point), bearing);
     }
     collector.Finish();
   }

@@ -6,7 +6,7 @@
 #include "engine/physics/diffraction.h"
 #include "engine/routing/proposals.h"
 #include "engine/routing/tightener.h"
-#include "engine/stages/pair.h"
+#include "engine/stages/rota.h"
 
 // Keeps each pair's routes tight as it moves, and takes on better ones.
 namespace earshot {
@@ -47,42 +47,22 @@ EARSHOT_LONG_HOST_DEVICE inline void SortRoutes(Routes& routes) {
   }
 }
 
-// Which pairs look for better routes in this update. They take turns, and those with short routes,
-// which are the loudest, have more of them.
-struct Rota {
-  static constexpr std::uint32_t kMaxPeriod = 16;
-
-  // There are so few pairs that nothing is put off or left rough.
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsLeisurely() const { return period == 1; }
-
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsDue(const PairBatch& pairs, std::uint32_t item,
-                                               float length_m) const {
-    const std::uint32_t place =
-        pairs.ListenerOf(item) + (splits_listeners ? pairs.SourceOf(item) : 0);
-    const std::uint32_t haste = length_m < 12           ? 8
-                                : length_m < 20         ? 4
-                                : length_m < kFarMetres ? 2
-                                                        : 1;
-    return (place + update) % Max(period / haste, 1u) == 0;
-  }
-
-  std::uint32_t update;
-  std::uint32_t period;   // For the longest routes. A power of two.
-  bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
-};
-
 // One item for each pair.
 template <typename Tracer>
 struct TrackRoutesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     needs[item] = {};
-    const Sample& sample = pairs.samples[item];
+    Sample& sample = pairs.samples[item];
     if (sample.is_idle) return;
     Routes& routes = pairs.history(item).routes;
     const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
     if (sample.is_fresh) routes.count = 0, routes.last_number = 0, routes.layout = layout;
     const std::uint32_t layouts_ago = layout - routes.layout;
     routes.layout = layout;
+    if (!sample.is_due &&
+        (layouts_ago == 0 || (layouts_ago == 1 && !IsUpset(routes, listener, source))))
+      return;
+    sample.is_due = true;
     if (sample.has_line_of_sight) {
       if (routes.count == 0) routes.kept[0].number = ++routes.last_number;
       routes.count = 1;
@@ -96,7 +76,7 @@ struct TrackRoutesStage {
     const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
                                          rota.IsLeisurely(), true};
     const float length_m = routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity;
-    const bool is_due = rota.IsDue(pairs, item, length_m) ||
+    const bool is_due = rota.IsTurn(pairs, item, SearchPeriod(length_m)) ||
                         (layouts_ago > 0 && MayHaveOpened(listener, source, length_m));
     const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
     bool has_lost_best = false;
@@ -136,6 +116,24 @@ struct TrackRoutesStage {
   Need* needs;
 
  private:
+  // Short routes are the loudest, and look for better ones most often.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t SearchPeriod(float length_m) const {
+    const std::uint32_t haste = length_m < 12           ? 8
+                                : length_m < 20         ? 4
+                                : length_m < kFarMetres ? 2
+                                                        : 1;
+    return Max(rota.period / haste, 1u);
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsUpset(const Routes& routes, Vec3 listener,
+                                                 Vec3 source) const {
+    for (int i = 0; i < routes.count; ++i) {
+      if (IsTouched(routes.kept[i].line, listener, source)) return true;
+    }
+    return MayHaveOpened(listener, source,
+                         routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity);
+  }
+
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsTouched(const KeptLine& line, Vec3 listener,
                                                    Vec3 source) const {
     for (int i = 0; i < line.last(); ++i) {

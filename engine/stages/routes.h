@@ -31,10 +31,11 @@ inline constexpr int kMaxRoutes = 2;
 struct Routes {
   Bands lit_share;  // What nearby edges leave of the straight path, if nothing blocks it.
   LitEdge lit_edge;
+  Vec3 ends[2];          // The listener and the source, as the paths have them.
+  std::uint32_t layout;  // Which one the routes were checked against.
   int path_count;
   DiffractedPath paths[kMaxDiffractedPaths];
 
-  std::uint32_t layout;  // Which one the routes were checked against.
   std::uint32_t last_number;
   int count;
   Route kept[kMaxRoutes];  // The shortest first.

@@ -15,14 +15,13 @@ struct SurroundingsStage {
     if (!listener.is_needed) return;
     if (!events.empty()) listener.stir = records == nullptr ? kInfinity : Stir(item);
 
-    const std::uint32_t ray_count = traced.rays.count;
     Sky sky = {};
-    for (std::uint32_t ray = 0; ray < ray_count; ++ray) {
-      sky.openness += traced.hits[traced.FirstHit(index, ray)].material == kOpenAir ? 2.0f : 0.0f;
-    }
-    for (std::uint32_t i = item * walkers; i < (item + 1) * walkers; ++i) {
-      sky.toward = sky.toward + escapes[i].toward;
-      sky.energy += escapes[i].energy;
+    traced.ForEachRay(index, [&](const Aim& aim, const ChainHit& hit) {
+      sky.openness += hit.material == kOpenAir ? aim.solid_angle / (2 * kPi) : 0.0f;
+    });
+    for (std::uint32_t i = item * log.flocks; i < (item + 1) * log.flocks; ++i) {
+      sky.toward = sky.toward + log.reports[i].escaped.toward;
+      sky.energy += log.reports[i].escaped.energy;
     }
 
     const bool restarts = listener.moved_m > kMaxStepMetres || listener.stir > 0.002f;
@@ -32,8 +31,7 @@ struct SurroundingsStage {
     const Sky past = listener.sky;
     listener.sky = {past.toward * (1 - gain) + sky.toward * gain,
                     past.energy * (1 - gain) + sky.energy * gain,
-                    past.openness * (1 - gain) +
-                        Min(sky.openness / static_cast<float>(ray_count), 1.0f) * gain};
+                    past.openness * (1 - gain) + Min(sky.openness, 1.0f) * gain};
     if (records == nullptr) return;
 
     const Enclosure now = Enclose(item), old = listener.enclosure;
@@ -47,58 +45,57 @@ struct SurroundingsStage {
 
   [[nodiscard]] EARSHOT_HOST_DEVICE Enclosure Enclose(std::uint32_t item) const {
     const std::uint32_t index = first_listener + item;
-    float cubes = 0, first_m = 0, firsts = 1e-6f;
-    for (std::uint32_t ray = 0; ray < traced.rays.count; ++ray) {
-      const ChainHit& hit = traced.hits[traced.FirstHit(index, ray)];
-      if (hit.material == kOpenAir) continue;
-      // Sound that goes far off, down a corridor or over the ground, leaves the room.
-      const float reach_m = Min(hit.length_m, 50.0f);
-      cubes += reach_m * reach_m * reach_m;
-      first_m += reach_m;
-      firsts += 1;
-    }
+    // Sound that goes far off, down a corridor or over the ground, leaves the room.
+    constexpr float kReachMetres = 50;
+    float first_m = 0, firsts = 1e-6f;
+    traced.ForEachRay(index, [&](const Aim& aim, const ChainHit& hit) {
+      if (hit.material == kOpenAir) return;
+      first_m += aim.solid_angle * Min(hit.length_m, kReachMetres);
+      firsts += aim.solid_angle;
+    });
     first_m /= firsts;
 
-    const std::uint32_t stride = (walkers / 32) | 1;
+    constexpr std::uint32_t kStride = 13;
+    Random random(listeners[index].seed);
     Bands hits = Splat(0), moment_m = Splat(0);
-    for (std::uint32_t i = walkers + listeners[index].seed % stride; i < own_slots; i += stride) {
-      const std::uint32_t slot = item * log.slots + i;
-      if (log.patches[slot] == kNone) continue;
-      const Bands weight = Unpack(log.visits[slot].weight);
-      hits += weight;
-      moment_m += weight * (log.visits[slot].distance_m - first_m);
+    for (std::uint32_t flock = item * log.flocks; flock < (item + 1) * log.flocks; ++flock) {
+      const FlockReport& report = log.reports[flock];
+      for (std::uint32_t slot = report.first_end + random.Below(kStride); slot < report.own_end;
+           slot += kStride) {
+        const Bands weight = Unpack(log.visits[slot].weight);
+        hits += weight;
+        moment_m += weight * (log.visits[slot].distance_m - first_m);
+      }
     }
-    const float scale = static_cast<float>(stride) / (4 * kPi);
+    const float scale = kStride / (4 * kPi);
     return {ToValues(hits * scale), ToValues(moment_m * scale),
-            4 * kPi / 3 * cubes / static_cast<float>(traced.rays.count)};
+            traced.VolumeInView(index, kReachMetres, false)};
   }
 
   // As a share of the listener's rays, each counted as often as it meets an event.
   [[nodiscard]] EARSHOT_HOST_DEVICE float Stir(std::uint32_t item) const {
     const std::uint32_t index = first_listener + item;
     float stirred = 0;
-    for (std::uint32_t slot = item * log.slots; slot < (item + 1) * log.slots; ++slot) {
-      if (log.patches[slot] != kNone)
-        stirred += log.visits[slot].mean * records[log.patches[slot]].stir / (4 * kPi);
+    for (std::uint32_t flock = item * log.flocks; flock < (item + 1) * log.flocks; ++flock) {
+      for (std::uint32_t slot = flock * log.slots; slot < log.reports[flock].end; ++slot)
+        stirred += log.visits[slot].mean * records[log.visits[slot].patch].stir;
     }
-    Vec3 from = listeners[index].position;
-    for (std::uint32_t i = traced.FirstHit(index); i < traced.FirstHit(index + 1); ++i) {
-      if (events.IsCrossed(from, traced.hits[i].point))
-        stirred += 1 / static_cast<float>(traced.rays.count);
-      from = traced.hits[i].is_last ? listeners[index].position : traced.hits[i].point;
-    }
-    return stirred;
+    traced.ForEachRay(index, [&](const Aim& aim, const ChainHit& first) {
+      Vec3 from = listeners[index].position;
+      for (const ChainHit* hit = &first;; from = hit++->point) {
+        if (events.IsCrossed(from, hit->point)) stirred += aim.solid_angle;
+        if (hit->is_last) return;
+      }
+    });
+    return stirred / (4 * kPi);
   }
 
   Endpoint* listeners;
   std::uint32_t first_listener;
   TracedRays traced;
-  const Cluster* escapes;
-  std::uint32_t walkers;
   BoxSet events;
   const PatchRecord* records;  // Null if there is no cache, and then every event matters.
   VisitLog log;
-  std::uint32_t own_slots;  // Those of the walkers that start at the listener.
 };
 
 }  // namespace earshot

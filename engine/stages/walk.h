@@ -2,31 +2,11 @@
 
 #include <cstdint>
 
-#include "engine/stages/endpoints.h"
-#include "engine/stages/pair.h"
+#include "engine/stages/aim.h"
+#include "engine/stages/links.h"
 
+// Walks: the listeners' rays, carried on over the link graph with no tracing.
 namespace earshot {
-
-// Russian roulette, drawn in advance: of a listener's walkers, the first Alive(step) take that
-// step, and are weighted up for the rest. Every step of every walker so has a slot of its own, and
-// no room is so live that its tail is cut short or its walks run long.
-struct Roulette {
-  static constexpr std::uint32_t kMaxSteps = 2048;
-
-  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t Alive(std::uint32_t step) const {
-    return first_slots[step + 1] - first_slots[step];
-  }
-
-  // Each walker stands for this much of the sphere of directions.
-  [[nodiscard]] EARSHOT_HOST_DEVICE float SolidAngle(std::uint32_t step) const {
-    return 4 * kPi / static_cast<float>(Alive(step));
-  }
-
-  const std::uint32_t* first_slots;  // kMaxSteps + 2 of them; nobody takes step kMaxSteps.
-  std::uint32_t walkers;
-  std::uint32_t slots;
-  std::uint32_t base;  // Where its slots start, among all of a listener's.
-};
 
 // A walker's arrival at a patch: how much of the patch's radiance the listener hears by that path.
 struct alignas(32) Visit {
@@ -34,229 +14,403 @@ struct alignas(32) Visit {
   float mean;  // Over the bands.
   float distance_m;
   Bearing bearing;
-  std::uint32_t is_first;  // The ray came straight from the listener.
+  std::uint32_t patch : 31;
+  std::uint32_t is_first : 1;  // The ray came straight from the listener.
 };
 
-// The visits of a batch of listeners.
+// Numbers the patches that hold a deposit, from 0. Only their visits are worth sorting.
+struct LitPatches {
+  // All the others count as one more.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t NumberOf(std::uint32_t patch) const {
+    patch = Min(patch, patch_count);
+    return count + (before[patch + 1] - before[patch]) * (before[patch] - count);
+  }
+
+  const std::uint32_t* before;  // For each patch, and two more.
+  std::uint32_t patch_count;
+  std::uint32_t count;
+};
+
+// What a flock did.
+struct FlockReport {
+  Cluster escaped;
+  // Where its visits end: those of the rays' first hits, those that crossed no wall, and all.
+  std::uint32_t first_end;
+  std::uint32_t own_end;
+  std::uint32_t end;
+};
+
+// The visits of a batch of listeners. Each flock fills its slots from the first.
 struct VisitLog {
   Visit* visits;
-  std::uint32_t* patches;  // For each slot; kNone beforehand.
-  std::uint32_t slots;     // For each listener.
+  std::uint32_t* keys;  // For each slot, its patch's number in LitPatches; kNone beforehand.
+  FlockReport* reports;
+  std::uint32_t flocks;  // For each listener.
+  std::uint32_t slots;   // For each flock.
 };
 
-struct Walker {
-  RayEnergy energy;
-  Random random{0};
-  const CachedChain* chain;  // To start on; null while following one.
-  const Link* next;
-  float scale;  // Of `energy`, apart so that roulette does not end a faint walk at once.
-  float luck;
-  float distance_m;
-  std::uint32_t departed;  // The last patch that it left diffusely.
-  std::uint32_t departed_before;
-  std::uint32_t index;
-  Bearing bearing;
-  Vec3 near;  // About where it is. Kept only in haze.
-};
-
-// Starts walkers on the listener's real rays.
-struct FromListener {
-  static constexpr bool kIsFirst = true;
-
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t listener, std::uint32_t /*in_batch*/,
-                                      Walker& walker) const {
-    const std::uint32_t ray = listener * ray_count + walker.index % ray_count;
-    walker.chain = &chains[ray];
-    walker.scale = 1;
-    walker.departed = Link::kNoPatch;
-    walker.bearing = bearings[ray];
-  }
-
-  const CachedChain* chains;
-  const Bearing* bearings;
-  const Link* links;
-  std::uint32_t ray_count;
-};
-
-// Starts walkers behind the walls that earlier walkers visited. Each draws one of its share of the
-// visits: by what the wall lets through, so that a thin door is found, and by the root of their
-// weight, so that the late ones are not left out.
-struct FromBehindWalls {
-  static constexpr bool kIsFirst = false;
-  static constexpr std::uint32_t kStride = 4;  // One later visit in this many is looked at.
-  static constexpr std::uint32_t kFirstLooks = 32;
-
-  struct Candidate {
-    std::uint32_t slot;
-    float stands_for;
-  };
-
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t /*listener*/, std::uint32_t in_batch,
-                                      Walker& walker) const {
-    const std::uint32_t first = in_batch * log.slots + earlier.base;
-    Draw<Candidate> draw;
-    const auto offer = [&](std::uint32_t slot, float stands_for) {
-      if (log.patches[slot] == kNone) return;
-      const float passed = map.records[log.patches[slot]].passed;
-      if (passed > 0)
-        draw.Offer({slot, stands_for}, passed * std::sqrt(log.visits[slot].mean) * stands_for,
-                   walker.random);
-    };
-    // Outdoors only a few first hits meet a building, so many walkers look at each of those.
-    const std::uint32_t spacing = earlier.walkers / kFirstLooks;
-    for (std::uint32_t i = walker.index % spacing; i < earlier.walkers; i += spacing) {
-      offer(first + i, static_cast<float>(spacing) / static_cast<float>(walkers));
-    }
-    for (std::uint32_t i = earlier.walkers + kStride * walker.index; i + kStride <= earlier.slots;
-         i += kStride * walkers) {
-      offer(first + i + walker.random.Below(kStride), kStride);
-    }
-    if (draw.empty()) return;
-
-    const auto [slot, stands_for] = draw.chosen();
-    const Visit visit = log.visits[slot];
-    const std::uint32_t near = log.patches[slot];
-    const float passed = map.records[near].passed;
-    const Passage& passage = graph.passages[near].Choose(passed * walker.random.Uniform());
-    const Bands weight = Unpack(visit.weight) * Unpack(passage.passed);
-    if (!(MaxOf(weight) > 1e-25f)) return;
-    walker.energy.Attenuate(weight * (1 / MaxOf(weight)));
-    walker.scale = MaxOf(weight) * (passed / passage.mean) * draw.Weight() *
-                   (stands_for * static_cast<float>(walkers) / (4 * kPi));
-    walker.chain = graph.chains + graph.ranges[passage.patch].Choose(passage.part, walker.random);
-    walker.distance_m = visit.distance_m + passage.depth_m;
-    walker.departed = walker.departed_before = passage.patch;
-    walker.bearing = visit.bearing;
-    walker.near = map.patches[passage.patch].hub;
-  }
-
-  VisitLog log;
-  Roulette earlier;
-  std::uint32_t walkers;
+// What every flock walks through.
+struct Terrain {
   PatchMap map;
   LinkGraph graph;
+  LitPatches lit;
+  const Surface* surfaces;
+  Haze haze;
 };
 
-// Follows the link graph with no tracing, from where `Start` puts each walker. Each item takes
-// `Count` walkers of one listener in the batch, a step at a time in turn, so that one's next link
-// comes from memory while the others step.
-template <std::uint32_t Count, typename Start>
-struct WalkStage {
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const std::uint32_t in_batch = item * Count / roulette.walkers;
-    const Endpoint& listener = listeners[first_listener + in_batch];
-    if (!listener.is_needed) return;
-    Walker walkers[Count];
-    std::uint32_t count = 0;
-    for (std::uint32_t i = 0; i < Count; ++i) {
-      const std::uint32_t index = (item * Count + i) % roulette.walkers;
-      walkers[count] = {.random = Random(Combine(listener.seed, roulette.base + index)),
-                        .index = index,
-                        .near = listener.position};
-      start(first_listener + in_batch, in_batch, walkers[count]);
-      count += walkers[count].chain != nullptr ? 1 : 0;
-    }
+// How many steps a flock takes.
+struct Stamina {
+  static constexpr std::uint32_t kStepsPerWalker = 16;
+  // When that is spent, one walker goes on, so that no room is so live that its tail is cut short.
+  static constexpr std::uint32_t kLoneSteps = 2048;
 
-    for (std::uint32_t step = 0; count > 0; ++step) {
-      const std::uint32_t alive = roulette.Alive(step);
-      const Stride stride = {Start::kIsFirst && step == 0,
-                             in_batch * log.slots + roulette.base + roulette.first_slots[step],
-                             in_batch * roulette.walkers, roulette.SolidAngle(step)};
-      for (std::uint32_t i = 0; i < Count && i < count;) {
-        if (walkers[i].index < alive && Step(walkers[i], stride)) {
-          ++i;
-        } else if (--count > i && Count > 1) {
-          walkers[i] = walkers[count];
+  [[nodiscard]] std::uint32_t Slots(std::uint32_t rays) const {
+    return rays * kMaxChainHits + kLoneSteps + 2 * kStepsPerWalker * walkers;
+  }
+
+  std::uint32_t walkers;  // At the start.
+  // How many times over some of them go on through a wall.
+  std::uint32_t crossings;
+};
+
+// Up to `Size` walkers of one listener, which step together. After every few steps they are drawn
+// again, with repeats, and weighted to make up for it. That thins them as their energy decays, and
+// makes up for those that have escaped.
+template <std::uint32_t Size>
+class Flock {
+ public:
+  EARSHOT_HOST_DEVICE Flock(const Terrain& terrain, const VisitLog& log, std::uint32_t index,
+                            std::uint64_t seed)
+      : terrain_(terrain),
+        log_(log),
+        next_slot_(index * log.slots),
+        end_slot_(next_slot_ + log.slots),
+        random_(seed) {}
+
+  // Follows every `stride`-th of the listener's chains from `first` to its diffuse bounce, and
+  // leaves a walker there. Returns the slot after the first hits, which are logged first.
+  EARSHOT_HOST_DEVICE std::uint32_t SetOut(const TracedRays& traced, std::uint32_t first,
+                                           std::uint32_t end, std::uint32_t stride) {
+    std::uint32_t first_slot = next_slot_;
+    for (std::uint32_t chain = first; chain < end; chain += stride)
+      next_slot_ += traced.patches[traced.starts[chain]] != kNone ? 1 : 0;
+
+    for (std::uint32_t chain = first; chain < end; chain += stride) {
+      const Aim& aim = traced.rays.aims[chain];
+      Walker walker = {.patch = Link::kNoPatch, .departed = Link::kNoPatch, .bearing = aim.bearing};
+      walker.energy.Attenuate(Splat(aim.solid_angle));
+      walker.energy.StartChain(aim.luck);
+      Vec3 from = traced.rays(chain).origin;
+      for (std::uint32_t i = traced.starts[chain];; from = traced.hits[i++].point) {
+        const ChainHit& hit = traced.hits[i];
+        if (hit.material == kOpenAir) {
+          Escape(walker);
+          break;
         }
+        walker.distance_m += hit.length_m;
+        walker.energy.Attenuate(terrain_.haze.Passed(from, hit.point));
+        if (traced.patches[i] != kNone) {
+          walker.patch = traced.patches[i];
+          const bool is_first = i == traced.starts[chain];
+          Log(walker, is_first ? first_slot++ : next_slot_++, is_first);
+        }
+        walker.energy.Bounce(terrain_.surfaces[hit.material]);
+        if (!hit.is_last) continue;
+        const std::uint32_t placed = traced.Placed(chain, i, terrain_.map.finest_m);
+        if (placed != kNone) walker.patch = traced.patches[placed];
+        walker.part = traced.hits[placed != kNone ? placed : i].part;
+        if (walker.patch != Link::kNoPatch) Add(walker);
+        break;
       }
+    }
+    return first_slot;
+  }
+
+  // Puts `count` walkers behind the walls of the visits from `begin` on. They are drawn by what the
+  // wall lets through, so that a thin door is found, and by the root of their weight, so that late
+  // ones are not left out. All up to `few_end` are looked at, and then only some.
+  EARSHOT_HOST_DEVICE void CrossWalls(std::uint32_t begin, std::uint32_t few_end,
+                                      std::uint32_t count) {
+    constexpr std::uint32_t kStride = 11;
+    const std::uint32_t offset = random_.Below(kStride);
+    const auto for_each_wall = [&](const auto& use) {
+      for (std::uint32_t slot = begin + (begin < few_end ? 0 : offset); slot < next_slot_;) {
+        const Visit& visit = log_.visits[slot];
+        const float stands_for = slot < few_end ? 1 : kStride;
+        use(visit, terrain_.map.records[visit.patch].passed * std::sqrt(visit.mean), stands_for);
+        slot += slot + 1 < few_end ? 1 : slot < few_end ? 1 + offset : kStride;
+      }
+    };
+    float total = 0;
+    for_each_wall([&](const Visit& /*visit*/, float worth, float stands_for) {
+      total += worth * stands_for;
+    });
+    Disband();
+    if (!(total > 1e-25f)) return;
+
+    const float step = total / static_cast<float>(count);
+    float ahead = step * random_.Uniform();
+    for_each_wall([&](const Visit& visit, float worth, float stands_for) {
+      for (ahead -= worth * stands_for; ahead < 0 && count_ < count; ahead += step) {
+        const float passed = terrain_.map.records[visit.patch].passed;
+        const Passage& passage =
+            terrain_.graph.passages[visit.patch].Choose(passed * random_.Uniform());
+        Walker walker = {.distance_m = visit.distance_m + passage.depth_m,
+                         .patch = passage.patch,
+                         .departed = passage.patch,
+                         .bearing = visit.bearing,
+                         .part = passage.part};
+        walker.energy.Attenuate(Unpack(visit.weight) * (step / worth) * Unpack(passage.passed) *
+                                (passed / passage.mean));
+        Add(walker);
+      }
+    });
+  }
+
+  // Walks until the energy is 60 dB down. Steps are spent by the decibel, so they last as long in a
+  // cathedral as in a studio.
+  EARSHOT_HOST_DEVICE void Walk(std::uint32_t walkers) {
+    const auto most = static_cast<float>(walkers);
+    float steps_left = most * Stamina::kStepsPerWalker;
+    float wanted = most;
+    Bands energy = Total();
+    const Bands start = energy;
+    for (float round = 1; MeanOf(energy) > Max(1e-6f * MeanOf(start), 1e-30f); ++round) {
+      const std::uint32_t count =
+          Min(static_cast<std::uint32_t>(std::ceil(wanted)), (end_slot_ - next_slot_) / kRound);
+      if (count == 0) break;
+      const float before = Redraw(count, Splat(1) / (energy + start * 1e-5f + Splat(1e-35f)));
+      for (std::uint32_t step = 0; step < kRound; ++step) Step();
+      energy = Total();
+      steps_left -= static_cast<float>(count * kRound);
+      // Each 20 dB takes about two thirds of the steps that are left. The first few rounds, which
+      // hold the early reflections, have many walkers whatever the decay.
+      const float share = 1 - std::pow(Min(MeanOf(energy) / before, 1.0f), 0.22f);
+      wanted = Clamp(Max(share * steps_left / kRound, most / Square(1 + 2 * round)), 1.0f, most);
     }
   }
 
-  // What all walkers share in one step.
-  struct Stride {
-    bool is_first;
-    std::uint32_t first_slot;
-    std::uint32_t first_walker;
-    float solid_angle;
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t next_slot() const { return next_slot_; }
+  [[nodiscard]] EARSHOT_HOST_DEVICE const Cluster& escaped() const { return escaped_; }
+
+ private:
+  static constexpr std::uint32_t kRound = 6;  // Steps between draws.
+  static constexpr std::uint32_t kWords = Size / 32;
+
+  struct Walker {
+    RayEnergy energy;
+    const Link* link = nullptr;  // To follow next, unless it is at a diffuse bounce.
+    std::uint32_t next = 0;      // The one after that.
+    float distance_m = 0;
+    std::uint32_t patch;     // The last that it visited.
+    std::uint32_t departed;  // The last that it left diffusely.
+    Bearing bearing;
+    std::uint16_t part = 0;
   };
 
-  // False if the walk ends here.
-  EARSHOT_HOST_DEVICE bool Step(Walker& walker, const Stride& stride) const {
-    Link link;
-    if (walker.chain != nullptr) {
-      if (walker.chain->IsStale() && !FindTraced(walker)) return false;
-      const CachedChain chain = *walker.chain;
-      link = chain.first;
-      walker.next = graph.links + chain.second_link;
-      if constexpr (Start::kIsFirst) {
-        if (stride.is_first) walker.next = start.links + chain.second_link;
-      }
-      walker.luck = chain.luck;
-      walker.energy.StartChain();
-    } else {
-      link = *walker.next++;
-    }
-    const float length_m = static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
-    walker.distance_m += length_m;
-    const float scale = Start::kIsFirst ? stride.solid_angle : stride.solid_angle * walker.scale;
-    if (link.material == kOpenAir) {
-      if (!Start::kIsFirst) return false;
-      const float energy = MeanOf(walker.energy.value()) * scale;
-      escapes[stride.first_walker + walker.index] = {walker.bearing.direction() * energy, energy};
-      return false;
-    }
-    if (walker.distance_m > kMaxPathMetres) return false;
-    if (link.patch != Link::kNoPatch) {
-      if (!haze.empty()) {
-        walker.energy.Attenuate(haze.Passed(walker.near, patches[link.patch].hub, length_m));
-        walker.near = patches[link.patch].hub;
-      }
-      const Bands weight = walker.energy.value() * scale;
-      log.visits[stride.first_slot + walker.index] = {
-          Pack(weight), MeanOf(weight), walker.distance_m, walker.bearing, stride.is_first};
-      log.patches[stride.first_slot + walker.index] = link.patch;
-    }
-    if (walker.energy.Bounce(surfaces[link.material], walker.luck) && !link.is_last) {
-      walker.chain = nullptr;
-      Prefetch(walker.next);
-      return true;
-    }
+  EARSHOT_HOST_DEVICE void Disband() {
+    for (std::uint32_t word = 0; word < kWords; ++word) alive_[word] = going_[word] = 0;
+    count_ = 0;
+  }
 
-    // A sliver too thin to have a patch sends the energy back where it came from.
-    walker.departed_before = walker.departed;
-    if (link.patch != Link::kNoPatch) walker.departed = link.patch;
-    if (walker.departed == Link::kNoPatch || !walker.energy.Survives(walker.random)) return false;
-    const ChainRange& range = graph.ranges[walker.departed];
-    if (range.count == 0) return false;
-    walker.chain = graph.chains + range.Choose(link.part, walker.random);
-    Prefetch(walker.chain);
+  EARSHOT_HOST_DEVICE void Add(const Walker& walker) {
+    alive_[count_ / 32] |= 1u << count_ % 32;
+    walkers_[count_++] = walker;
+  }
+
+  // Calls `use` with the index of each walker in `bits`, which are those of that word.
+  template <typename Use>
+  EARSHOT_HOST_DEVICE static void ForEachOf(std::uint32_t word, std::uint32_t bits,
+                                            const Use& use) {
+    for (; bits != 0; bits &= bits - 1) use(32 * word + LowestSetBit(bits), bits & (0 - bits));
+  }
+
+  EARSHOT_HOST_DEVICE void Log(const Walker& walker, std::uint32_t slot, bool is_first) {
+    const Bands weight = walker.energy.value();
+    log_.visits[slot] = {Pack(weight),   MeanOf(weight), walker.distance_m,
+                         walker.bearing, walker.patch,   is_first};
+    log_.keys[slot] = terrain_.lit.NumberOf(walker.patch);
+  }
+
+  EARSHOT_HOST_DEVICE void Escape(const Walker& walker) {
+    escaped_.Add({walker.bearing.direction(), 1}, MeanOf(walker.energy.value()));
+  }
+
+  // Of the walkers that have not ended. The others are left with none.
+  EARSHOT_HOST_DEVICE Bands Total() {
+    Bands total = Splat(0);
+    for (std::uint32_t i = 0; i < count_; ++i) {
+      const std::uint32_t counts =
+          alive_[i / 32] >> i % 32 & (walkers_[i].distance_m < kMaxPathMetres ? 1 : 0);
+      walkers_[i].energy.Attenuate(Splat(static_cast<float>(counts)));
+      total += walkers_[i].energy.value();
+    }
+    return total;
+  }
+
+  // Draws by a walker's share of each band, so that no band is left to a few, and by the root of
+  // that, so that the light rays aimed through a doorway keep some of their numbers. Returns the
+  // new total energy, as a mean over the bands.
+  EARSHOT_HOST_DEVICE float Redraw(std::uint32_t count, const Bands& per_energy) {
+    float worths[Size];
+    float total = 0;
+    for (std::uint32_t i = 0; i < count_; ++i) {
+      worths[i] = std::sqrt(MeanOf(walkers_[i].energy.value() * per_energy));
+      total += worths[i];
+    }
+    const float per_worth = static_cast<float>(count) / total;
+    const Comb<Size> comb(worths, count_, per_worth, random_.Uniform(), count);
+
+    Walker* drawn = walkers_ == rooms_[0] ? rooms_[1] : rooms_[0];
+    std::uint32_t going[kWords];
+    Bands energy = Splat(0);
+    for (std::uint32_t word = 0; 32 * word < count; ++word) {
+      std::uint32_t alive = 0, goes = 0;
+      for (std::uint32_t i = 32 * word; i < Min(32 * word + 32, count); ++i) {
+        const std::uint32_t parent = comb.drawn[i];
+        const float scale = 1 / (worths[parent] * per_worth + 1e-20f);
+        Walker copy = walkers_[parent];
+        copy.energy.Attenuate(Splat(scale));
+        energy += copy.energy.value();
+        drawn[i] = copy;
+        alive |= 1u << i % 32;
+        goes |= (going_[parent / 32] >> parent % 32 & 1) << i % 32;
+      }
+      alive_[word] = alive;
+      going[word] = goes;
+    }
+    for (std::uint32_t word = 0; 32 * word < count; ++word) going_[word] = going[word];
+    walkers_ = drawn;
+    count_ = count;
+    return MeanOf(energy);
+  }
+
+  // Each part of a step is a loop of its own, so that it has no branch that is hard to predict, and
+  // one walker's link comes from memory while the others step.
+  EARSHOT_HOST_DEVICE void Step() {
+    const std::uint32_t words = (count_ + 31) / 32;
+    Walker* const walkers = walkers_;
+    const CachedChain* chains[Size];
+    for (std::uint32_t word = 0; word < words; ++word) {
+      ForEachOf(word, alive_[word] & ~going_[word], [&](std::uint32_t i, std::uint32_t bit) {
+        const ChainRange& range = terrain_.graph.ranges[walkers[i].patch];
+        if (range.count == 0) {
+          alive_[word] &= ~bit;
+          return;
+        }
+        chains[i] = terrain_.graph.chains + range.Choose(walkers[i].part, random_);
+        Prefetch(chains[i]);
+      });
+    }
+    for (std::uint32_t word = 0; word < words; ++word) {
+      ForEachOf(word, alive_[word] & ~going_[word], [&](std::uint32_t i, std::uint32_t bit) {
+        if (!Start(chains[i], walkers[i])) alive_[word] &= ~bit;
+      });
+    }
+    std::uint32_t slot = next_slot_;
+    for (std::uint32_t word = 0; word < words; ++word) {
+      std::uint32_t going = 0;
+      ForEachOf(word, alive_[word], [&](std::uint32_t i, std::uint32_t bit) {
+        const Link link = *walkers[i].link;
+        if (link.material == kOpenAir) {
+          Escape(walkers[i]);
+          alive_[word] &= ~bit;
+          return;
+        }
+        going |= bit * (Follow(link, walkers[i], slot) & ~link.is_last);
+      });
+      going_[word] = going;
+    }
+    next_slot_ = slot;
+  }
+
+  // False if the walk ends here. Until a chain is traced, another of its patch stands in for it, or
+  // else one of the patch before.
+  EARSHOT_HOST_DEVICE bool Start(const CachedChain* chain, Walker& walker) {
+    constexpr int kTries = 48;
+    for (int tries = 0; chain->IsStale(); ++tries) {
+      if (tries == kTries) walker.patch = walker.departed;
+      if (tries == 2 * kTries || walker.patch == Link::kNoPatch) return false;
+      const ChainRange& range = terrain_.graph.ranges[walker.patch];
+      chain = terrain_.graph.chains + range.first + random_.Below(range.count);
+    }
+    walker.departed = walker.patch;
+    walker.link = &chain->first;
+    walker.next = chain->second_link;
+    walker.energy.StartChain(chain->luck);
+    Prefetch(terrain_.graph.links + walker.next);
     return true;
   }
 
-  // Until a chain is traced, another of its patch stands in for it, or else one of the patch
-  // before.
-  EARSHOT_HOST_DEVICE bool FindTraced(Walker& walker) const {
-    for (int patches = 0; patches < 2 && walker.departed != Link::kNoPatch; ++patches) {
-      const ChainRange& range = graph.ranges[walker.departed];
-      for (int tries = 0; tries < 48; ++tries) {
-        walker.chain = graph.chains + range.first + walker.random.Below(range.count);
-        if (!walker.chain->IsStale()) return true;
+  // 1 if the bounce at the link's end is a mirror's. A sliver too thin to have a patch sends the
+  // energy back where it came from.
+  EARSHOT_HOST_DEVICE std::uint32_t Follow(const Link& link, Walker& walker, std::uint32_t& slot) {
+    const float length_m = static_cast<float>(link.length_steps) * (1 / Link::kStepsPerMetre);
+    walker.distance_m += length_m;
+    if (link.patch != Link::kNoPatch) {
+      if (!terrain_.haze.empty()) {
+        const Patch* patches = terrain_.map.patches;
+        walker.energy.Attenuate(
+            terrain_.haze.Passed(patches[walker.patch].hub, patches[link.patch].hub, length_m));
       }
-      walker.departed = walker.departed_before;
+      walker.patch = link.patch;
+      Log(walker, slot++, false);
+      Prefetch(terrain_.graph.ranges + link.patch);
     }
-    return false;
+    walker.part = link.part;
+    walker.link = terrain_.graph.links + walker.next++;
+    return walker.energy.Bounce(terrain_.surfaces[link.material]) ? 1 : 0;
   }
 
-  Start start;
-  const Endpoint* listeners;
+  const Terrain terrain_;
+  const VisitLog log_;
+  std::uint32_t next_slot_;
+  const std::uint32_t end_slot_;
+  Random random_;
+  Cluster escaped_ = {};
+  std::uint32_t count_ = 0;
+  union {  // Left unset.
+    Walker rooms_[2][Size];
+  };
+  Walker* walkers_ = rooms_[0];
+  // A bit for each walker: those that are still walking, and those in the middle of a chain.
+  std::uint32_t alive_[kWords] = {};
+  std::uint32_t going_[kWords] = {};
+};
+
+// One item for each flock of each listener in the batch.
+template <std::uint32_t Size>
+struct WalkStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const std::uint32_t listener = first_listener + item / log.flocks;
+    const Endpoint& endpoint = traced.rays.endpoints[listener];
+    if (!endpoint.is_needed) return;
+    const std::uint32_t index = item % log.flocks, rays = traced.rays.count;
+    Flock<Size> flock(terrain, log, item, Combine(endpoint.seed, index));
+    FlockReport& report = log.reports[item];
+    report.first_end =
+        flock.SetOut(traced, listener * rays + index, (listener + 1) * rays, log.flocks);
+    flock.Walk(stamina.walkers);
+    report.escaped = flock.escaped();
+    report.own_end = flock.next_slot();
+
+    // Outdoors only a few first hits meet a building, so all of those are looked at.
+    std::uint32_t begin = item * log.slots, walkers = stamina.walkers / 2;
+    for (std::uint32_t crossing = 0; crossing < stamina.crossings; ++crossing) {
+      walkers = Max(walkers / 4, 1u);
+      const std::uint32_t few_end = crossing == 0 ? report.first_end : begin + 4 * walkers;
+      flock.CrossWalls(begin, few_end, walkers);
+      begin = flock.next_slot();
+      flock.Walk(walkers);
+    }
+    report.end = flock.next_slot();
+  }
+
+  TracedRays traced;
   std::uint32_t first_listener;
-  LinkGraph graph;
-  const Patch* patches;
-  const Surface* surfaces;
-  Haze haze;
-  Roulette roulette;
+  Terrain terrain;
+  Stamina stamina;
   VisitLog log;
-  Cluster* escapes;  // For each walker that starts at the listener; zero beforehand.
 };
 
 }  // namespace earshot

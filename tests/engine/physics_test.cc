@@ -77,7 +77,8 @@ TEST(ScatteringTest, BandsThatShareARayEachKeepTheirOwnOdds) {
     const float luck = (static_cast<float>(ray) + 0.5f) / kRays;
     RayEnergy energy;
     int bounces = 1;
-    while (bounces < 4 && energy.Bounce(wall, luck)) ++bounces;
+    energy.StartChain(luck);
+    while (bounces < 4 && energy.Bounce(wall)) ++bounces;
     if (bounces == 3) third_is_diffuse += energy.value() * (1.0f / kRays);
   }
   for (int band = 0; band < kBandCount; ++band) {

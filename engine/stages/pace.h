@@ -1,0 +1,99 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "engine/stages/arrivals.h"
+#include "engine/stages/rota.h"
+
+// How often each pair gets each kind of work. Every pair's straight path is found at every update.
+// A traced pair also gets a new reflected level, and a due one new routes, taps and decay times.
+namespace earshot {
+
+struct Pace {
+  static constexpr std::uint32_t kMaxPeriod = 16;
+
+  // A listener's `keen` loudest sources are due at every update, as many again at every second one,
+  // and the rest ever more seldom.
+  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t PeriodOf(std::uint32_t rank) const {
+    const std::uint32_t step = rank / keen;
+    return step < 1 ? 1 : step < 2 ? 2 : step < 8 ? 4 : step < 16 ? 8 : kMaxPeriod;
+  }
+
+  std::uint32_t keen;
+  std::uint32_t traced;  // How many of a listener's loudest are traced even when not due.
+};
+
+// A change matters to a pair if the listener hears it nearly as well as it hears the source.
+EARSHOT_HOST_DEVICE inline bool IsStirred(const Endpoint& listener, float energy) {
+  return listener.stir > 0.002f * energy;
+}
+
+// Ranks each listener's sources by how loud they last were, and starts their samples. One item for
+// each listener in the batch.
+struct PaceStage {
+  static constexpr int kGrades = 256;
+
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t in_batch) const {
+    const std::uint32_t first = in_batch * pairs.source_count, end = first + pairs.source_count;
+    // In steps of 3 dB, loudest first, and in order of source within a step.
+    const auto grade_of = [&](std::uint32_t item) {
+      const float loudness = pairs.history(item).heard * pairs.source(item).loudness;
+      return kGrades - 1 - static_cast<int>(std::bit_cast<std::uint32_t>(loudness) >> 23 & 0xff);
+    };
+    std::uint16_t ranks[kGrades + 1] = {};
+    for (std::uint32_t item = first; item < end; ++item) {
+      Prefetch(&pairs.history(item), pairs.history(item).routes.kept);
+      Prefetch(&pairs.history(item).response);
+    }
+    for (std::uint32_t item = first; item < end; ++item) {
+      if (pairs.history(item).plan == Plan::kTrace) ++ranks[grade_of(item) + 1];
+    }
+    for (int grade = 0; grade < kGrades; ++grade) ranks[grade + 1] += ranks[grade];
+
+    for (std::uint32_t item = first; item < end; ++item) {
+      const History& history = pairs.history(item);
+      Sample& sample = pairs.samples[item];
+      sample.is_idle =
+          history.plan == Plan::kOutOfRange || (history.plan == Plan::kKeep && !wakes_all);
+      sample.is_fresh = history.plan == Plan::kStart;
+      sample.is_traced = sample.is_due = !sample.is_idle;
+      if (history.plan != Plan::kTrace || wakes_all) continue;
+      const std::uint32_t rank = ranks[grade_of(item)]++;
+      // One that has just stopped needs a few updates to find where its window starts.
+      const bool is_settling = history.still_updates > 0 && history.still_updates <= 3;
+      sample.is_due = is_settling || IsStirred(pairs.listener(item), MeanOf(history.level)) ||
+                      rota.IsTurn(pairs, item, pace.PeriodOf(rank));
+      sample.is_traced = sample.is_due || rank < pace.traced;
+    }
+  }
+
+  PairBatch pairs;
+  Rota rota;
+  Pace pace;
+  bool wakes_all;
+};
+
+// Settles which pairs are traced, now that their unreflected paths are known. One that is far below
+// its listener's noise floor is traced at only every fourth update.
+struct SkipQuietStage {
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    Sample& sample = pairs.samples[item];
+    sample.is_traced |= sample.is_due;
+    if (sample.is_traced && !sample.is_fresh && MaySkip(item))
+      sample.is_traced = sample.is_due = false;
+    sample.has_clusters = sample.is_due;
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool MaySkip(std::uint32_t item) const {
+    const History& history = pairs.history(item);
+    return history.quiet_updates >= 4 && pairs.events.empty() && !rota.IsTurn(pairs, item, 4) &&
+           IsFarUnderFloor(Loudest(pairs, item, *air), pairs.listener(item), pairs.source(item));
+  }
+
+  PairBatch pairs;
+  const Medium* air;
+  Rota rota;
+};
+
+}  // namespace earshot
