@@ -30,7 +30,7 @@ struct Route {
 };
 
 // The late reverb of all voices: a bank of networks with fixed decay times. Each band of each
-// source feeds the two whose times lie on either side of its own. Networks without sound sleep.
+// source feeds the three whose times lie around its own. Networks without sound sleep.
 class Reverb {
  public:
   Reverb(int sample_rate_hz, const Panner& panner, std::pmr::memory_resource* memory);

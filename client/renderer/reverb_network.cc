@@ -2,79 +2,63 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <random>
 
 #include "client/renderer/prefetch.h"
 
 namespace earshot::render {
 namespace {
 
-// The lines add up to a second, enough modes for long tails not to ring. The shortest must hold a
-// quantum at the lowest sample rate.
-constexpr double kShortestLineSeconds = 0.030;
-constexpr double kLongestLineSeconds = 0.095;
-constexpr double kDiffusionSeconds = 0.005;
 constexpr float kHadamardScale = 0.25f;
 
-constexpr unsigned kSeed = 3832;
-
-// A stretch of tail in a low band holds so few cycles that its energy depends on the luck of the
-// noise. These signs, a bit for each line, were searched for: in mono and stereo, the first 70 ms
-// and the decay to -35 dB are near to an exponential in every octave. The reverb's tests hold any
-// others to the same.
-constexpr unsigned kInputSigns = 0x78d8;
-constexpr unsigned kFeedbackSigns = 0x57ce;
-constexpr unsigned kTapSigns = 0x5dd9;
-constexpr unsigned kDiffusionSigns = 0xeadf;
-constexpr unsigned kOutputSigns = 0x378a;
-
-// The standard fixes the generator's output, but not that of its distributions or of std::shuffle.
-class Dice {
- public:
-  // One value from each of kLineCount equal parts of 0 to 1, in order.
-  std::array<double, kLineCount> Spread() {
-    std::array<double, kLineCount> values{};
-    for (int i = 0; i < kLineCount; ++i) {
-      values[i] = (i + static_cast<double>(generator_()) / 0x1p32) / kLineCount;
-    }
-    return values;
-  }
-
-  std::array<double, kLineCount> Shuffled() {
-    std::array<double, kLineCount> values = Spread();
-    for (int i = kLineCount - 1; i > 0; --i) std::swap(values[i], values[generator_() % (i + 1)]);
-    return values;
-  }
-
- private:
-  std::mt19937 generator_{kSeed};
+struct Delays {
+  // The lines add up to a second, enough modes for long tails not to ring. The shortest must hold
+  // a quantum at the lowest sample rate.
+  double length_ms;
+  // Each tap first passes the input, and later what has gone round. The sum is level from the
+  // start because taps are about as dense at each time as lines are longer than it.
+  double tap_ms;
+  double diffusion_ms;
 };
 
-// Each tap first passes the input, and later what has gone round. The sum is level from the start
-// if taps are as dense at each time as lines are longer than it: evenly dense up to the shortest
-// line, then thinning out linearly. This is that distribution's quantile.
-double TapSeconds(double share) {
-  constexpr double kRange = kLongestLineSeconds - kShortestLineSeconds;
-  constexpr double kMean = kShortestLineSeconds + kRange / 2;
-  if (share * kMean < kShortestLineSeconds) return share * kMean;
-  return kLongestLineSeconds - std::sqrt(2 * kRange * kMean * (1 - share));
-}
+// A stretch of tail in a low band holds so few cycles that its energy depends on the luck of the
+// noise. The taps and the signs, a bit for each line, were searched for: in mono, stereo and
+// binaural, the first 100 ms and the decay to -35 dB are near to an exponential in every octave.
+// The reverb's tests hold any others to the same.
+constexpr std::array<Delays, kLineCount> kDelays = {{
+    {93.27, 8.12, 3.17},
+    {61.52, 77.06, 1.67},
+    {43.81, 18.08, 4.75},
+    {83.69, 30.19, 2.06},
+    {35.48, 0.00, 4.23},
+    {65.79, 60.46, 3.65},
+    {52.83, 21.75, 2.73},
+    {71.60, 4.58, 0.85},
+    {32.25, 43.25, 0.50},
+    {47.38, 1.40, 2.38},
+    {77.54, 25.15, 0.27},
+    {41.19, 67.65, 1.46},
+    {69.81, 38.15, 4.60},
+    {80.73, 51.50, 1.15},
+    {57.29, 12.10, 3.88},
+    {89.85, 37.00, 3.08},
+}};
+constexpr unsigned kInputSigns = 0x0e0b;
+constexpr unsigned kFeedbackSigns = 0x57ce;
+constexpr unsigned kTapSigns = 0x57c3;
+constexpr unsigned kDiffusionSigns = 0x6224;
+constexpr unsigned kOutputSigns = 0x378a;
 
 }  // namespace
 
 NetworkShape::NetworkShape(int sample_rate_hz) : sample_rate_hz(sample_rate_hz) {
-  const auto frames = [&](double s) { return static_cast<int>(std::lround(s * sample_rate_hz)); };
-  Dice dice;
-  const auto lengths = dice.Shuffled();
-  const auto taps = dice.Shuffled();
-  const auto diffusions = dice.Shuffled();
-  const double first_tap = std::ranges::min(taps);
+  const auto frames = [&](double ms) {
+    return static_cast<int>(std::lround(ms * sample_rate_hz / 1000));
+  };
   for (int i = 0; i < kLineCount; ++i) {
     const auto sign = [i](unsigned signs) { return (signs >> i & 1) == 0 ? 1.0f : -1.0f; };
-    lines[i] = {.length = frames(std::lerp(kShortestLineSeconds, kLongestLineSeconds, lengths[i])),
-                .tap = frames(TapSeconds(taps[i] - first_tap)),
-                .diffusion = frames(kDiffusionSeconds * diffusions[i]),
+    lines[i] = {.length = frames(kDelays[i].length_ms),
+                .tap = frames(kDelays[i].tap_ms),
+                .diffusion = frames(kDelays[i].diffusion_ms),
                 .input_sign = sign(kInputSigns),
                 .feedback_sign = sign(kFeedbackSigns),
                 .tap_sign = sign(kTapSigns),

@@ -19,8 +19,8 @@ using Spectrum = std::vector<std::complex<float>>;
 
 // At least this much of each response is measured. The rest follows from its decay time.
 constexpr float kMeasuredSeconds = 0.6f;
-// The slower of two mixed decays outlasts the other, so it gets less than its linear share.
-constexpr float kSlowShareExponent = 1.7f;
+// The share of a neighbouring band that comes through the octave filter of whoever measures it.
+constexpr float kAnalysisLeak = 0.05f;
 constexpr int kRefinements = 6;
 // A band that its neighbour drowns out is turned down no further than this.
 constexpr float kLeastAmplitude = 0.4f;
@@ -86,11 +86,60 @@ float DecayIndex(float decay_s) {
   return std::clamp(share, 0.0f, 1.0f) * (kDecayCount - 1);
 }
 
+// Three networks in a row that stand in for one decay.
+struct Blend {
+  std::array<int, 3> decays{};
+  std::array<float, 3> weights{};  // Amplitudes that add up to 1.
+  float energy = 0;                // Of the blend, if each network's is 1.
+};
+
+// The two networks on either side of `decay_s` make the slope. Their sum sags, so it would start
+// too loud for its energy. The next faster one, mostly in opposite phase, makes it start as loud
+// as an exponential of `start_s`.
+Blend BlendFor(float decay_s, float start_s) {
+  constexpr float kMostCorrection = 0.4f;
+  static const float kRatio = DecaySeconds(1) / DecaySeconds(0);
+  // Of two unit exponentials whose times are one and two steps apart.
+  static const float kNearProduct = 2 * std::sqrt(kRatio) / (1 + kRatio);
+  static const float kFarProduct = 2 * kRatio / (1 + kRatio * kRatio);
+
+  const float index = DecayIndex(decay_s);
+  const int middle = std::min(static_cast<int>(index), kDecayCount - 2);
+  // The slower network outlasts the other, so it gets less than its linear share.
+  const float slow = std::pow(index - middle, std::lerp(1.4f, 2.2f, index - middle));
+  const float pair_energy = 1 - 2 * slow * (1 - slow) * (1 - kNearProduct);
+  const float product = std::lerp(kNearProduct, kFarProduct, slow);
+  const auto energy_with = [&](float fast) { return pair_energy + fast * (2 * product + fast); };
+
+  // First amplitudes, in units of the middle network's.
+  const float fast_start = std::sqrt(kRatio);
+  const float pair_start = std::lerp(1.0f, 1 / fast_start, slow);
+  const float wanted_start = std::sqrt(DecaySeconds(middle) / start_s);
+  float fast = 0;
+  for (int pass = 0; pass < 2 && middle > 0; ++pass) {  // Newton's method.
+    const float norm = std::sqrt(energy_with(fast));
+    const float excess = pair_start + fast * fast_start - wanted_start * norm;
+    fast -= excess / (fast_start - wanted_start * (product + fast) / norm);
+    fast = std::clamp(fast, -kMostCorrection, 0.0f);
+  }
+  const float sum = 1 + fast;
+  return {.decays = {std::max(middle - 1, 0), middle, middle + 1},
+          .weights = {fast / sum, (1 - slow) / sum, slow / sum},
+          .energy = energy_with(fast) / (sum * sum)};
+}
+
 }  // namespace
 
 float DecaySeconds(int index) {
-  return kMinDecaySeconds *
-         std::pow(kMaxDecaySeconds / kMinDecaySeconds, index / (kDecayCount - 1.0f));
+  static const auto kTimes = [] {
+    std::array<float, kDecayCount> times{};
+    for (int i = 0; i < kDecayCount; ++i) {
+      times[i] = kMinDecaySeconds *
+                 std::pow(kMaxDecaySeconds / kMinDecaySeconds, i / (kDecayCount - 1.0f));
+    }
+    return times;
+  }();
+  return kTimes[index];
 }
 
 ReverbTuning::ReverbTuning(const NetworkShape& shape, const BandSplitter& splitter,
@@ -119,12 +168,31 @@ ReverbTuning::ReverbTuning(const NetworkShape& shape, const BandSplitter& splitt
   }
 }
 
+float ReverbTuning::LeakedShare(const Slope& slope, int band, int side) const {
+  const Overlap& overlap = overlaps_[std::lround(DecayIndex(slope.decay_s[band]))][band];
+  const float leaked =
+      slope.energy[band + side] * (overlap[1 + side][1 + side] / overlap[1][1] + kAnalysisLeak);
+  return leaked / (slope.energy[band] + leaked);
+}
+
+// A neighbour's shorter tail leaks into a band's start, so the band's own starts more softly.
+float ReverbTuning::StartSeconds(const Slope& slope, int band) const {
+  constexpr float kLeastRate = 0.7f;
+  const float decay_s = slope.decay_s[band];
+  float rate = 1;
+  for (const int side : {-1, 1}) {
+    const int other = band + side;
+    if (other < 0 || other == band_count_ || slope.energy[band] == 0) continue;
+    rate -= LeakedShare(slope, band, side) * (decay_s / slope.decay_s[other] - 1);
+  }
+  return decay_s / std::clamp(rate, kLeastRate, 1.0f);
+}
+
 // A neighbour's longer tail leaks into a band and outlasts it. The band's own decay is shortened so
 // that the two together are kMatchedDb down at the right time.
 BandValues ReverbTuning::OwnDecays(const Slope& slope) const {
   constexpr float kMatchedDb = 28;  // A line fitted from -5 to -35 dB follows this level closely.
-  constexpr float kAnalysisLeak = 0.03f;  // Through the octave filter of whoever measures it.
-  constexpr float kMostSpeedUp = 1.22f;   // With more, the neighbour's slope takes over the fit.
+  constexpr float kMostSpeedUp = 1.22f;  // With more, the neighbour's slope takes over the fit.
   const auto left_after = [](float db) { return std::pow(10.0f, -db / 10); };
 
   BandValues own_s = slope.decay_s;
@@ -134,14 +202,11 @@ BandValues ReverbTuning::OwnDecays(const Slope& slope) const {
   for (const int band : longest_first) {
     if (band >= band_count_ || slope.energy[band] == 0) continue;
     const float decay_s = slope.decay_s[band];
-    const Overlap& overlap = overlaps_[std::lround(DecayIndex(decay_s))][band];
     float own_left = left_after(kMatchedDb);
     for (const int side : {-1, 1}) {
       const int other = band + side;
       if (other < 0 || other == band_count_ || own_s[other] <= decay_s) continue;
-      const float leaked =
-          slope.energy[other] * (overlap[1 + side][1 + side] / overlap[1][1] + kAnalysisLeak);
-      own_left -= leaked / (slope.energy[band] + leaked) *
+      own_left -= LeakedShare(slope, band, side) *
                   (left_after(kMatchedDb * decay_s / own_s[other]) - left_after(kMatchedDb));
     }
     const float speed_up = own_left > 0 ? -10 * std::log10(own_left) / kMatchedDb : kMostSpeedUp;
@@ -152,19 +217,20 @@ BandValues ReverbTuning::OwnDecays(const Slope& slope) const {
 
 void ReverbTuning::AddSends(const Slope& slope, const BandValues& gain, BandSends& sends) const {
   const BandValues own_s = OwnDecays(slope);
-  std::array<int, kBandCount> fast{};
-  BandValues slow_share{};
+  std::array<Blend, kBandCount> blends{};
   std::array<Overlap, kBandCount> overlaps{};
   BandValues alone{};  // The amplitude that a band would need without its neighbours.
   std::array<float, kBandCount + 2> amplitudes{};
   for (int band = 0; band < band_count_; ++band) {
-    const float index = DecayIndex(own_s[band]);
-    fast[band] = std::min(static_cast<int>(index), kDecayCount - 2);
-    slow_share[band] = std::pow(index - fast[band], kSlowShareExponent);
-    for (int i = 0; i < 3; ++i) {
-      for (int j = 0; j < 3; ++j) {
-        overlaps[band][i][j] = std::lerp(overlaps_[fast[band]][band][i][j],
-                                         overlaps_[fast[band] + 1][band][i][j], slow_share[band]);
+    // A decay that has been shortened sags in its middle, which a softer start makes up for.
+    const float start_s = StartSeconds(slope, band) * std::sqrt(slope.decay_s[band] / own_s[band]);
+    const Blend& blend = blends[band] = BlendFor(own_s[band], start_s);
+    for (int k = 0; k < 3; ++k) {
+      const Overlap& overlap = overlaps_[blend.decays[k]][band];
+      for (int i = 0; i < 3; ++i) {
+        for (int j = 0; j < 3; ++j) {
+          overlaps[band][i][j] += blend.energy * blend.weights[k] * overlap[i][j];
+        }
       }
     }
     amplitudes[band + 1] = alone[band] = std::sqrt(slope.energy[band] / overlaps[band][1][1]);
@@ -186,10 +252,11 @@ void ReverbTuning::AddSends(const Slope& slope, const BandValues& gain, BandSend
   }
 
   for (int band = 0; band < band_count_; ++band) {
-    const float amplitude = amplitudes[band + 1] * gain[band];
-    const float slow = amplitude * slow_share[band];
-    sends[fast[band]][band] += (amplitude - slow) * SendScale(fast[band]);
-    sends[fast[band] + 1][band] += slow * SendScale(fast[band] + 1);
+    for (int k = 0; k < 3; ++k) {
+      const int decay = blends[band].decays[k];
+      sends[decay][band] +=
+          amplitudes[band + 1] * gain[band] * blends[band].weights[k] * SendScale(decay);
+    }
   }
 }
 

@@ -41,6 +41,10 @@ class ReverbTuning {
     BandValues decay_s{};
   };
 
+  // The share of a band's energy that comes from the band on one side of it, -1 or 1.
+  [[nodiscard]] float LeakedShare(const Slope& slope, int band, int side) const;
+  // The decay time of the exponential that starts as loud as the band's own tail should.
+  [[nodiscard]] float StartSeconds(const Slope& slope, int band) const;
   [[nodiscard]] BandValues OwnDecays(const Slope& slope) const;
   // Adds the sends for `slope`, each band's times its `gain`.
   void AddSends(const Slope& slope, const BandValues& gain, BandSends& sends) const;

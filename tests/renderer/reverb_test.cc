@@ -156,6 +156,60 @@ TEST(ReverbTest, StartsAtItsOnsetWithTheClarityOfAnExponential) {
   }
 }
 
+// The worst error, in decibels, of a tail's energy before a time over that after it.
+double WorstClarityDb(const std::vector<Signal>& channels, std::size_t onset, int band,
+                      double decay_s, int from_ms) {
+  std::vector<Signal> octaves;
+  octaves.reserve(channels.size());
+  for (const Signal& channel : channels) {
+    octaves.push_back(audio::OctaveBand(channel, kRate, kBandCentresHz[band]));
+  }
+  double worst_db = 0;
+  for (int ms = from_ms; ms <= 80; ms += 5) {
+    const std::size_t split = onset + ms * kRate / 1000;
+    double early = 0;
+    double later = 0;
+    for (const Signal& octave : octaves) {
+      early += Energy(std::span(octave).first(split));
+      later += Energy(std::span(octave).subspan(split));
+    }
+    const double error_db = Decibels(early / later / (std::pow(1e6, ms / 1000.0 / decay_s) - 1));
+    worst_db = std::max(worst_db, std::abs(error_db));
+  }
+  return worst_db;
+}
+
+TEST(ReverbTest, EachBandFollowsItsExponentialFromTheOnset) {
+  std::mt19937 generator(5);
+  std::uniform_real_distribution<float> uniform(0, 1);
+  for (const OutputLayout layout :
+       {OutputLayout::kMono, OutputLayout::kStereo, OutputLayout::kBinaural}) {
+    Rig rig(layout);
+    std::array<double, 6> worst_db{};
+    for (int trial = 0; trial < (layout == OutputLayout::kMono ? 8 : 2); ++trial) {
+      LateReverb late = FlatLate(0.4f + uniform(generator));
+      late.onset_s = 0.02f + 0.1f * uniform(generator);
+      const float ratio = 1 + 0.3f * uniform(generator);
+      for (int band = 5; band < kBandCount; ++band) {
+        late.decay_s[band] = late.decay_s[band - 1] / ratio;
+      }
+      const auto channels = rig.Responses(PacketOf({}, late));
+      rig.Play({}, kRate);
+      const std::size_t onset = rig->latency_frames() + std::lround(late.onset_s * kRate);
+      for (int band = 1; band < 7; ++band) {
+        // The low bands' filters are slow to rise.
+        const double error_db =
+            WorstClarityDb(channels, onset, band, late.decay_s[band], band <= 2 ? 30 : 15);
+        EXPECT_LT(error_db, layout == OutputLayout::kMono ? 1 : 1.5)
+            << kBandCentresHz[band] << " Hz, " << late.decay_s[band] << " s";
+        worst_db[band - 1] = std::max(worst_db[band - 1], error_db);
+      }
+    }
+    RecordProperty("worst_db_in_layout_" + std::to_string(static_cast<int>(layout)),
+                   testing::PrintToString(worst_db));
+  }
+}
+
 TEST(ReverbTest, AWholeResponseHasTheLevelDecayAndClarityOfItsPacket) {
   const LateReverb late = {.onset_s = 0.05f,
                            .energy = FromDecibels({-12, -12, -12.5f, -13, -14, -15, -17, -21}),
