@@ -98,21 +98,21 @@ struct Blend {
 // as an exponential of `start_s`.
 Blend BlendFor(float decay_s, float start_s) {
   constexpr float kMostCorrection = 0.4f;
-  static const float kRatio = DecaySeconds(1) / DecaySeconds(0);
+  static const float ratio = DecaySeconds(1) / DecaySeconds(0);
   // Of two unit exponentials whose times are one and two steps apart.
-  static const float kNearProduct = 2 * std::sqrt(kRatio) / (1 + kRatio);
-  static const float kFarProduct = 2 * kRatio / (1 + kRatio * kRatio);
+  static const float near_product = 2 * std::sqrt(ratio) / (1 + ratio);
+  static const float far_product = 2 * ratio / (1 + ratio * ratio);
 
   const float index = DecayIndex(decay_s);
   const int middle = std::min(static_cast<int>(index), kDecayCount - 2);
   // The slower network outlasts the other, so it gets less than its linear share.
   const float slow = std::pow(index - middle, std::lerp(1.4f, 2.2f, index - middle));
-  const float pair_energy = 1 - 2 * slow * (1 - slow) * (1 - kNearProduct);
-  const float product = std::lerp(kNearProduct, kFarProduct, slow);
+  const float pair_energy = 1 - 2 * slow * (1 - slow) * (1 - near_product);
+  const float product = std::lerp(near_product, far_product, slow);
   const auto energy_with = [&](float fast) { return pair_energy + fast * (2 * product + fast); };
 
   // First amplitudes, in units of the middle network's.
-  const float fast_start = std::sqrt(kRatio);
+  const float fast_start = std::sqrt(ratio);
   const float pair_start = std::lerp(1.0f, 1 / fast_start, slow);
   const float wanted_start = std::sqrt(DecaySeconds(middle) / start_s);
   float fast = 0;
@@ -131,7 +131,7 @@ Blend BlendFor(float decay_s, float start_s) {
 }  // namespace
 
 float DecaySeconds(int index) {
-  static const auto kTimes = [] {
+  static const auto table = [] {
     std::array<float, kDecayCount> times{};
     for (int i = 0; i < kDecayCount; ++i) {
       times[i] = kMinDecaySeconds *
@@ -139,7 +139,7 @@ float DecaySeconds(int index) {
     }
     return times;
   }();
-  return kTimes[index];
+  return table[index];
 }
 
 ReverbTuning::ReverbTuning(const NetworkShape& shape, const BandSplitter& splitter,
