@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(earshot VERSION 0.3.0 LANGUAGES C CXX)
+project(earshot VERSION 0.4.0 LANGUAGES C CXX)
 
 option(EARSHOT_TESTS "Build the tests and benchmarks" ON)
 option(EARSHOT_WERROR "Treat warnings as errors" OFF)

@@ -9,7 +9,7 @@ namespace {
 
 std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 2 ? 4 : endpoints <= 8 ? 2 : 1; }
 
-// On a level with this much surface, two rays seldom meet, and the cache is slow to fill.
+// On a level with this much surface, most sound soon escapes, and the cache is slow to fill.
 bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
 }  // namespace
@@ -23,6 +23,7 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
             .even_share = 1,
             .walkers = 8192,
             .crossings = layout.transmits ? 1u : 0u,
+            .mirror_spread = 1,
             .drift_per_m2 = 1e6f,
             .shape_gain = 1,
             .tail_share = 1,
@@ -35,12 +36,13 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
   const auto share = [&](std::uint32_t in_all, std::uint32_t least) {
     return std::max(in_all / static_cast<std::uint32_t>(listeners), least) * scale;
   };
-  return {.listener_rays = 256 * scale * Boost(listeners),
+  return {.listener_rays = 224 * scale * Boost(listeners),
           .source_rays = (sources > 128 ? 128 : 256) * scale * Boost(sources),
           .even_share = 0.25f,
           .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
           .crossings = layout.transmits ? 2u : 0u,
-          .matches = 96 * spare,
+          .matches = spare > 1 ? 128 * spare : 80,
+          .mirror_spread = spare > 1 ? 1 : 0.7f,
           .scatter_blocks = 4 * scale,
           .scatter_tests = 6 * scale,
           .drift_per_m2 = 0.09f,

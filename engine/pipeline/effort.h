@@ -10,7 +10,7 @@
 // How much work each quality does.
 namespace earshot {
 
-// For one update. Counts of rays and walkers are powers of two, from 128.
+// For one update. Counts of rays and walkers are multiples of 32.
 struct Effort {
   std::uint32_t listener_rays;
   std::uint32_t source_rays;
@@ -19,6 +19,7 @@ struct Effort {
   std::uint32_t crossings;  // How many times over some of them go on through a wall.
   // See GatherStage.
   std::uint32_t matches;
+  float mirror_spread;  // See ImageSourceStage.
   // See SingleScatterStage.
   std::uint32_t scatter_blocks;
   std::uint32_t scatter_tests;

@@ -35,8 +35,9 @@ class EndpointChains {
   template <typename Tracer>
   void Trace(const Tracer& tracer, const Surface* surfaces, ChainTracer<Device>& chain_tracer,
              const auto& pause) {
-    device_.ForEach(chain_count(), AimStage{endpoints.data(), guides_.data(), rays_each_,
-                                            aims_.Reset(chain_count())});
+    device_.ForEach(
+        chain_count() / AimStage::kRaysPerItem,
+        AimStage{endpoints.data(), guides_.data(), rays_each_, aims_.Reset(chain_count())});
     chain_tracer.Trace(tracer, surfaces, Traced().rays, chain_count(), chains, pause);
   }
 

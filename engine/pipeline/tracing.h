@@ -115,7 +115,7 @@ class Tracing {
     if (UsesCache()) {
       ChainSet<Device>* const chains[] = {&listeners_.chains, &sources_.chains};
       cache_.Prepare(role_, scene_.tracer(), venue_.chain_tracer, surfaces_.data(), chains,
-                     listeners_.endpoints.data(), listeners_.size());
+                     listeners_.endpoints.data(), listeners_.size(), [&] { Begin("patches"); });
       device_.BeginStage("passages");
       if (venue_.layout->transmits) cache_.FindPassages(scene_.tracer(), surfaces_.data());
       device_.BeginStage("changes");
@@ -199,7 +199,7 @@ class Tracing {
   void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
     Begin("image_sources");
     device_.ForEach(pair_count, ImageSourceStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(),
-                                                         surfaces_.data()});
+                                                         surfaces_.data(), effort_.mirror_spread});
   }
 
   void Extract(const PairBatch& pairs, const Frame& frame, BatchResults& results) {

@@ -37,10 +37,14 @@ class VisibilityCache {
   }
 
   // Sets the patches of the endpoints' chains, and fills in all that the listeners' sound reaches.
+  // `pause` may prepare a query.
   template <typename Tracer>
   void Prepare(Role role, const Tracer& tracer, ChainTracer<Device>& chain_tracer,
                const Surface* surfaces, std::span<ChainSet<Device>* const> endpoints,
-               const Endpoint* listeners, std::uint32_t listener_count) {
+               const Endpoint* listeners, std::uint32_t listener_count, const auto& pause) {
+    bool has_looked = spreads_fills_ && role == Role::kUpdate && patch_count() > 0;
+    for (std::size_t i = 0; has_looked && i < endpoints.size(); ++i)
+      Look(tracer, *endpoints[i], pause);
     role_ = role;
     const bool is_young = role == Role::kUpdate && age_++ < kYoungUpdates;
     work_ = work_per_update_ = spreads_fills_ && role != Role::kLoneQuery
@@ -55,7 +59,8 @@ class VisibilityCache {
       device_.BeginStage("patches");
       store_.TidyAgenda();
       for (ChainSet<Device>* chains : endpoints)
-        FindPatches(tracer, *chains, work_per_update_ / 4, true);
+        FindPatches(tracer, *chains, work_per_update_ / 4, true, has_looked);
+      has_looked = false;
       device_.BeginStage("cache_fill");
       if (role == Role::kQuery && IsFull()) return;  // The next update makes room.
       if (Fill(tracer, chain_tracer, surfaces, endpoints, listeners, listener_count) ||
@@ -124,31 +129,59 @@ class VisibilityCache {
     least_gain_ = Max(least_gain_, Min(share * share, 0.8f));
   }
 
+  // Sets those of `chains.patches` that need no survey, a few at a time.
+  template <typename Tracer>
+  void Look(const Tracer& tracer, ChainSet<Device>& chains, const auto& pause) {
+    using Stage = FindPatchesStage<Tracer>;
+    constexpr std::uint32_t kAtOnce = 8 * Device::kChainsAtOnce;
+    const auto all = static_cast<std::uint32_t>(chains.hits.size());
+    chains.patches.Reset(all);
+    for (std::uint32_t first = 0; first < all; first += kAtOnce) {
+      pause();
+      const std::uint32_t count = Min(all - first, kAtOnce);
+      device_.ForEach((count + Stage::kHitsPerItem - 1) / Stage::kHitsPerItem,
+                      Stage{.tracer = tracer,
+                            .map = Map(),
+                            .hits = chains.hits.data() + first,
+                            .hit_count = count,
+                            .unscreened = unscreened_.Reset(count),
+                            .counters = store_.ResetCounters(),
+                            .found = chains.patches.data() + first});
+      AddScreens(tracer, store_.ReadCounters().screens);
+    }
+  }
+
+  template <typename Tracer>
+  void AddScreens([[maybe_unused]] const Tracer& tracer, std::uint32_t count) {
+    if constexpr (Tracer::kListsTriangles) store_.AddScreens(tracer, unscreened_.data(), count);
+    busy_patches_ += count;
+  }
+
   // Sets `chains.patches`, surveying the cells that no ray has hit before with about `work` at
   // most. If `recur`, later updates will have hits like these.
   template <typename Tracer>
-  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work, bool recur) {
+  void FindPatches(const Tracer& tracer, ChainSet<Device>& chains, float work, bool recur,
+                   bool has_looked = false) {
     using Stage = FindPatchesStage<Tracer>;
     const auto count = static_cast<std::uint32_t>(chains.hits.size());
     const std::uint32_t room = Device::kChainsPerBatch;  // A quarter of the table at most.
     Stage stage = {.tracer = tracer,
                    .hits = chains.hits.data(),
                    .hit_count = count,
+                   .is_retry = has_looked,
                    .share = work == kInfinity ? kInfinity : 0,
                    .round = ++round_,
                    .max_requests = room,
                    .requests = requests_.Reset(room),
                    .unscreened = recur ? unscreened_.Reset(count) : nullptr,
-                   .found = chains.patches.Reset(count)};
+                   .found = chains.patches.Resize(count)};
     for (const float work_before = work_;; stage.is_retry = true) {
       store_.MakeRoomForCells();
       stage.map = Map();
       stage.counters = store_.ResetCounters();
       device_.ForEach((count + Stage::kHitsPerItem - 1) / Stage::kHitsPerItem, stage);
       const PatchCounters asked = store_.ReadCounters();
-      if constexpr (Tracer::kListsTriangles)
-        store_.AddScreens(tracer, unscreened_.data(), asked.screens);
-      busy_patches_ += asked.screens;
+      AddScreens(tracer, asked.screens);
       const float unchosen = static_cast<float>(asked.demand) / Stage::kDemandPerHit;
       if (stage.gives_up) return PutOff(12 * unchosen / static_cast<float>(count));
       if (asked.waiting == 0 && asked.demand == 0) return;

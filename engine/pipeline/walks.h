@@ -52,7 +52,7 @@ class Walks {
                order_.Reset(keys_.size()),
                starts_.Reset(count * runs),
                static_cast<std::uint32_t>(runs),
-               visited_.Reset(items),
+               visited_.Reset(count * runs),
                sums_.Reset(count * runs)};
     device_.GroupBy(log_.keys, count, log_.flocks * log_.slots, log_.slots, fields_.runs - 1,
                     order_.data(), starts_.data());
@@ -106,7 +106,7 @@ class Walks {
   Array<FlockReport> reports_{device_};
   Array<std::uint32_t> order_{device_};
   Array<std::uint32_t> starts_{device_};
-  Array<std::uint32_t> visited_{device_};
+  Array<std::uint16_t> visited_{device_};
   Array<PatchField> sums_{device_};
 };
 

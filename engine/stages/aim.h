@@ -64,26 +64,43 @@ struct GuideStage {
   Guide* guides;
 };
 
-// One item for each ray of each endpoint.
+// One item for each kRaysPerItem rays of each endpoint.
 struct AimStage {
+  static constexpr std::uint32_t kRaysPerItem = 32;
+
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    const Endpoint& endpoint = endpoints[item / count];
+    const std::uint32_t first = item * kRaysPerItem;
+    const Endpoint& endpoint = endpoints[first / count];
     if (!endpoint.is_needed) return;
-    const Guide& guide = guides[item / count];
-    const std::uint32_t ray = item % count;
+    const Guide& guide = guides[first / count];
+    const std::uint32_t first_ray = first % count;
     Random random(endpoint.seed);
-    const float place = (static_cast<float>(ray) + random.Uniform()) / static_cast<float>(count);
-    std::uint32_t cell = 0;
+    const float offset = static_cast<float>(first_ray) + random.Uniform();
+    const std::uint32_t shifts[] = {random.Bits(), random.Bits(), random.Bits()};
+    const auto place = [&, per_ray = 1 / static_cast<float>(count)](std::uint32_t i) {
+      return (offset + static_cast<float>(i)) * per_ray;
+    };
+
+    // The searches go side by side, so that none waits for its last step.
+    std::uint32_t cells[kRaysPerItem] = {};
     for (std::uint32_t step = Guide::kCells / 2; step > 0; step /= 2) {
-      cell += guide.before[cell + step] <= place ? step : 0;
+      for (std::uint32_t i = 0; i < kRaysPerItem; ++i)
+        cells[i] += step * (guide.before[cells[i] + step] <= place(i) ? 1 : 0);
     }
-    const float share = guide.before[cell + 1] - guide.before[cell];
-    const float across =
-        (place - guide.before[cell]) / share + EvenlySpread(cell, kBronzeStep, random.Bits());
-    const Vec3 direction = Guide::Direction(cell, across - std::floor(across),
-                                            EvenlySpread(ray, kGoldenStep, random.Bits()));
-    aims[item] = {direction, 4 * kPi / (Guide::kCells * static_cast<float>(count) * share),
-                  EvenlySpread(ray, kSilverStep, random.Bits()), Bearing(direction, ray), cell};
+    for (std::uint32_t i = 0; i < kRaysPerItem; ++i) {
+      const std::uint32_t cell = cells[i], ray = first_ray + i;
+      const float share = guide.before[cell + 1] - guide.before[cell];
+      const float across =
+          (place(i) - guide.before[cell]) / share + EvenlySpread(cell, kBronzeStep, shifts[0]);
+      aims[first + i] = {
+          .direction = Guide::Direction(cell, across - std::floor(across),
+                                        EvenlySpread(ray, kGoldenStep, shifts[1])),
+          .solid_angle = 4 * kPi / (Guide::kCells * static_cast<float>(count) * share),
+          .luck = EvenlySpread(ray, kSilverStep, shifts[2]),
+          .cell = cell};
+    }
+    for (std::uint32_t i = 0; i < kRaysPerItem; ++i)
+      aims[first + i].bearing = Bearing(aims[first + i].direction, first_ray + i);
   }
 
   const Endpoint* endpoints;

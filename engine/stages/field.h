@@ -38,9 +38,8 @@ struct Fields {
   const std::uint32_t* order;   // The slots.
   const std::uint32_t* starts;  // Of each run, in `order`.
   std::uint32_t runs;           // For each listener.
-  std::uint32_t*
-      visited;       // A bit for each run that is not empty; a word for each item of FieldStage.
-  PatchField* sums;  // For each run that is not empty.
+  std::uint16_t* visited;       // 1 for each run that is not empty.
+  PatchField* sums;             // For each run that is not empty.
 };
 
 // One item for each kRunsPerItem runs of each listener in the batch.
@@ -58,9 +57,11 @@ struct FieldStage {
     std::uint32_t visited = 0;
     for (std::uint32_t i = first; i < Min(first + kRunsPerItem, fields.runs - Fields::kExtraRuns);
          ++i) {
-      visited |= (fields.starts[base + i + 1] != fields.starts[base + i] ? 1u : 0u) << (i - first);
+      const std::uint32_t is_visited =
+          fields.starts[base + i + 1] != fields.starts[base + i] ? 1 : 0;
+      visited |= is_visited << (i - first);
+      fields.visited[base + i] = static_cast<std::uint16_t>(is_visited);
     }
-    fields.visited[item] = visited;
     const std::uint32_t end = base + Min(first + kRunsPerItem, fields.runs - Fields::kExtraRuns);
     for (std::uint32_t i = fields.starts[Min(base + first, end)]; i < fields.starts[end]; ++i)
       Prefetch(&fields.log.visits[fields.order[i]]);

@@ -26,8 +26,7 @@ struct GatherStage {
 
     const std::uint32_t listener = item / pairs.source_count;
     const auto [first, end] = ranges[pairs.SourceOf(item)];
-    Join<Worker> join = {*this,
-                         fields.visited + std::size_t{listener} * FieldStage::ItemsFor(fields.runs),
+    Join<Worker> join = {*this, fields.visited + std::size_t{listener} * fields.runs,
                          fields.sums + std::size_t{listener} * fields.runs,
                          sample.has_line_of_sight ? Way::kStraight : Way::kStraightThroughWall,
                          Collector<Worker>(sample)};
@@ -85,10 +84,8 @@ struct GatherStage {
         const std::uint32_t from = next;
         const std::uint32_t width = Min((end - next - 1) / Worker::kTeam + 1, 32u);
         std::uint32_t bits = 0;
-        for (std::uint32_t bit = width; bit-- > 0;) {
-          const std::uint32_t number = numbers[from + bit * Worker::kTeam];
-          bits = 2 * bits + (visited[number / 32] >> number % 32 & 1);
-        }
+        for (std::uint32_t bit = width; bit-- > 0;)
+          bits = 2 * bits + visited[numbers[from + bit * Worker::kTeam]];
         for (next += width * Worker::kTeam; bits != 0; bits &= bits - 1) {
           const std::uint32_t i = met.of[count++] = from + LowestSetBit(bits) * Worker::kTeam;
           Prefetch(&stage.deposits[i]);
@@ -158,7 +155,7 @@ struct GatherStage {
 
     const GatherStage& stage;
     // The listener's.
-    const std::uint32_t* visited;
+    const std::uint16_t* visited;
     const PatchField* sums;
     // From this way on, a deposit's path by a first hit is SingleScatterStage's, or is the straight
     // one through the wall.

@@ -230,7 +230,7 @@ struct ImageSourceStage {
     };
     const std::uint32_t first_ray = listener * ray_count;
     const std::uint32_t end_ray = pairs.samples[item].has_line_of_sight ? first_ray + ray_count : 0;
-    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, 1, add_first_hit);
+    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, spread, add_first_hit);
 
     const auto add_leg = [&](std::uint32_t i) {
       const LegDetail& leg = rays.details[i];
@@ -238,7 +238,7 @@ struct ImageSourceStage {
       const std::uint32_t first_hit = leg.hit - leg.bounces;
       candidates.Add(ImageOf(source, MirrorsFrom(first_hit, leg.bounces)), first_hit);
     };
-    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, 1,
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, spread,
                           add_leg);
   }
 
@@ -253,6 +253,7 @@ struct ImageSourceStage {
   PairBatch pairs;
   ListenerLegs rays;
   const Surface* surfaces;
+  float spread;  // How near the source a ray must pass, against the gap between rays.
 };
 
 }  // namespace earshot

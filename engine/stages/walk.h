@@ -60,7 +60,7 @@ struct Terrain {
 
 // How many steps a flock takes.
 struct Stamina {
-  static constexpr std::uint32_t kStepsPerWalker = 16;
+  static constexpr std::uint32_t kStepsPerWalker = 14;
   // When that is spent, one walker goes on, so that no room is so live that its tail is cut short.
   static constexpr std::uint32_t kLoneSteps = 2048;
 
@@ -128,43 +128,51 @@ class Flock {
 
   // Puts `count` walkers behind the walls of the visits from `begin` on. They are drawn by what the
   // wall lets through, so that a thin door is found, and by the root of their weight, so that late
-  // ones are not left out. All up to `few_end` are looked at, and then only some.
+  // ones are not left out. All up to `few_end`, at most `Size`, are looked at, and then only some.
   EARSHOT_HOST_DEVICE void CrossWalls(std::uint32_t begin, std::uint32_t few_end,
                                       std::uint32_t count) {
-    constexpr std::uint32_t kStride = 11;
-    const std::uint32_t offset = random_.Below(kStride);
-    const auto for_each_wall = [&](const auto& use) {
-      for (std::uint32_t slot = begin + (begin < few_end ? 0 : offset); slot < next_slot_;) {
-        const Visit& visit = log_.visits[slot];
-        const float stands_for = slot < few_end ? 1 : kStride;
-        use(visit, terrain_.map.records[visit.patch].passed * std::sqrt(visit.mean), stands_for);
-        slot += slot + 1 < few_end ? 1 : slot < few_end ? 1 + offset : kStride;
-      }
-    };
+    constexpr std::uint32_t kRoom = 2 * Size;
+    std::uint32_t slots[kRoom];
+    std::uint32_t size = 0;
+    for (std::uint32_t slot = begin; slot < few_end; ++slot) slots[size++] = slot;
+    const std::uint32_t few = size;
+    const std::uint32_t stride = (next_slot_ - few_end) / Size + 1;
+    for (std::uint32_t slot = few_end + random_.Below(stride); slot < next_slot_; slot += stride)
+      slots[size++] = slot;
+
+    for (std::uint32_t i = 0; i < size; ++i) Prefetch(&log_.visits[slots[i]]);
+    float worths[kRoom];
     float total = 0;
-    for_each_wall([&](const Visit& /*visit*/, float worth, float stands_for) {
-      total += worth * stands_for;
-    });
+    for (std::uint32_t i = 0; i < size; ++i) {
+      const Visit& visit = log_.visits[slots[i]];
+      worths[i] = terrain_.map.records[visit.patch].passed * std::sqrt(visit.mean) *
+                  (i < few ? 1 : static_cast<float>(stride));
+      total += worths[i];
+    }
     Disband();
     if (!(total > 1e-25f)) return;
 
-    const float step = total / static_cast<float>(count);
-    float ahead = step * random_.Uniform();
-    for_each_wall([&](const Visit& visit, float worth, float stands_for) {
-      for (ahead -= worth * stands_for; ahead < 0 && count_ < count; ahead += step) {
-        const float passed = terrain_.map.records[visit.patch].passed;
-        const Passage& passage =
-            terrain_.graph.passages[visit.patch].Choose(passed * random_.Uniform());
-        Walker walker = {.distance_m = visit.distance_m + passage.depth_m,
-                         .patch = passage.patch,
-                         .departed = passage.patch,
-                         .bearing = visit.bearing,
-                         .part = passage.part};
-        walker.energy.Attenuate(Unpack(visit.weight) * (step / worth) * Unpack(passage.passed) *
-                                (passed / passage.mean));
-        Add(walker);
-      }
-    });
+    const float per_worth = static_cast<float>(count) / total;
+    const Comb<kRoom> comb(worths, size, per_worth, random_.Uniform(), count);
+    for (std::uint32_t i = 0; i < count; ++i)
+      Prefetch(&terrain_.graph.passages[log_.visits[slots[comb.drawn[i]]].patch]);
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t drawn = comb.drawn[i];
+      const Visit& visit = log_.visits[slots[drawn]];
+      const float passed = terrain_.map.records[visit.patch].passed;
+      const Passage& passage =
+          terrain_.graph.passages[visit.patch].Choose(passed * random_.Uniform());
+      const float stands_for =
+          (drawn < few ? 1 : static_cast<float>(stride)) / (worths[drawn] * per_worth);
+      Walker walker = {.distance_m = visit.distance_m + passage.depth_m,
+                       .patch = passage.patch,
+                       .departed = passage.patch,
+                       .bearing = visit.bearing,
+                       .part = passage.part};
+      walker.energy.Attenuate(Unpack(visit.weight) * stands_for * Unpack(passage.passed) *
+                              (passed / passage.mean));
+      Add(walker);
+    }
   }
 
   // Walks until the energy is 60 dB down. Steps are spent by the decibel, so they last as long in a
@@ -180,7 +188,10 @@ class Flock {
           Min(static_cast<std::uint32_t>(std::ceil(wanted)), (end_slot_ - next_slot_) / kRound);
       if (count == 0) break;
       const float before = Redraw(count, Splat(1) / (energy + start * 1e-5f + Splat(1e-35f)));
-      for (std::uint32_t step = 0; step < kRound; ++step) Step();
+      for (std::uint32_t word = 0; 32 * word < count; word += kWordsAtOnce) {
+        for (std::uint32_t step = 0; step < kRound; ++step)
+          Step(word, Min(word + kWordsAtOnce, (count + 31) / 32));
+      }
       energy = Total();
       steps_left -= static_cast<float>(count * kRound);
       // Each 20 dB takes about two thirds of the steps that are left. The first few rounds, which
@@ -196,6 +207,8 @@ class Flock {
  private:
   static constexpr std::uint32_t kRound = 6;  // Steps between draws.
   static constexpr std::uint32_t kWords = Size / 32;
+  static constexpr std::uint32_t kWordsAtOnce =
+      3;  // Their walkers and links fit the fastest cache.
 
   struct Walker {
     RayEnergy energy;
@@ -205,7 +218,7 @@ class Flock {
     std::uint32_t patch;     // The last that it visited.
     std::uint32_t departed;  // The last that it left diffusely.
     Bearing bearing;
-    std::uint16_t part = 0;
+    std::uint32_t part = 0;
   };
 
   EARSHOT_HOST_DEVICE void Disband() {
@@ -287,11 +300,10 @@ class Flock {
 
   // Each part of a step is a loop of its own, so that it has no branch that is hard to predict, and
   // one walker's link comes from memory while the others step.
-  EARSHOT_HOST_DEVICE void Step() {
-    const std::uint32_t words = (count_ + 31) / 32;
+  EARSHOT_HOST_DEVICE void Step(std::uint32_t first, std::uint32_t end) {
     Walker* const walkers = walkers_;
     const CachedChain* chains[Size];
-    for (std::uint32_t word = 0; word < words; ++word) {
+    for (std::uint32_t word = first; word < end; ++word) {
       ForEachOf(word, alive_[word] & ~going_[word], [&](std::uint32_t i, std::uint32_t bit) {
         const ChainRange& range = terrain_.graph.ranges[walkers[i].patch];
         if (range.count == 0) {
@@ -302,13 +314,13 @@ class Flock {
         Prefetch(chains[i]);
       });
     }
-    for (std::uint32_t word = 0; word < words; ++word) {
+    for (std::uint32_t word = first; word < end; ++word) {
       ForEachOf(word, alive_[word] & ~going_[word], [&](std::uint32_t i, std::uint32_t bit) {
         if (!Start(chains[i], walkers[i])) alive_[word] &= ~bit;
       });
     }
     std::uint32_t slot = next_slot_;
-    for (std::uint32_t word = 0; word < words; ++word) {
+    for (std::uint32_t word = first; word < end; ++word) {
       std::uint32_t going = 0;
       ForEachOf(word, alive_[word], [&](std::uint32_t i, std::uint32_t bit) {
         const Link link = *walkers[i].link;
@@ -338,7 +350,6 @@ class Flock {
     walker.link = &chain->first;
     walker.next = chain->second_link;
     walker.energy.StartChain(chain->luck);
-    Prefetch(terrain_.graph.links + walker.next);
     return true;
   }
 
@@ -359,6 +370,7 @@ class Flock {
     }
     walker.part = link.part;
     walker.link = terrain_.graph.links + walker.next++;
+    Prefetch(walker.link);
     return walker.energy.Bounce(terrain_.surfaces[link.material]) ? 1 : 0;
   }
 
@@ -398,7 +410,7 @@ struct WalkStage {
     std::uint32_t begin = item * log.slots, walkers = stamina.walkers / 2;
     for (std::uint32_t crossing = 0; crossing < stamina.crossings; ++crossing) {
       walkers = Max(walkers / 4, 1u);
-      const std::uint32_t few_end = crossing == 0 ? report.first_end : begin + 4 * walkers;
+      const std::uint32_t few_end = crossing == 0 ? report.first_end : begin;
       flock.CrossWalls(begin, few_end, walkers);
       begin = flock.next_slot();
       flock.Walk(walkers);

@@ -12,6 +12,7 @@ earshot_test(engine_test
     limits_test.cc
     materials_test.cc
     occluders_test.cc
+    pace_test.cc
     paths_test.cc
     physics_test.cc
     query_test.cc

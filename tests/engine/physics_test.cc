@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <random>
+#include <vector>
 
 #include "engine/physics/air.h"
 #include "engine/physics/echogram.h"
 #include "engine/physics/scattering.h"
+#include "engine/stages/aim.h"
 
 namespace earshot {
 namespace {
@@ -100,6 +102,50 @@ TEST(SamplingTest, TheSphereIsEvenWhateverItsTurn) {
     EXPECT_LT(Length(sum) / 256, 0.002);
     EXPECT_NEAR(squares / 256, 1.0 / 3, 0.002);
   }
+}
+
+TEST(SamplingTest, ACombDrawsEachThingWithinOneOfItsShare) {
+  constexpr std::uint32_t kRoom = 64;
+  Random random(3);
+  for (int trial = 0; trial < 200; ++trial) {
+    const std::uint32_t size = 1 + random.Below(kRoom), count = 1 + random.Below(kRoom);
+    std::vector<float> worths(size);
+    float total = 0;
+    for (float& worth : worths) total += worth = random.Below(3) == 0 ? 0 : random.Uniform();
+    if (total == 0) continue;
+    const float per_worth = static_cast<float>(count) / total;
+    const Comb<kRoom> comb(worths.data(), size, per_worth, random.Uniform(), count);
+    std::vector<int> draws(size);
+    for (std::uint32_t i = 0; i < count; ++i) ++draws[comb.drawn[i]];
+    for (std::uint32_t i = 0; i < size; ++i)
+      EXPECT_NEAR(draws[i], worths[i] * per_worth, worths[i] > 0 ? 1.001 : 0);
+  }
+}
+
+TEST(SamplingTest, GuidedRaysStillIntegrateTheSphere) {
+  constexpr std::uint32_t kRays = 256;
+  constexpr int kTrials = 400;
+  Random random(5);
+  Guide learnt = {.has_learnt = true};
+  for (float& seen_m2 : learnt.seen_m2) seen_m2 = random.Below(8) == 0 ? 900 : random.Uniform();
+  const Vec3 axis = Normalized({1, 2, -3});
+  double all = 0, cap = 0, far_rays = 0;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const Endpoint endpoint = {.seed = Scramble(trial + 1), .is_needed = 1};
+    Guide guide;
+    GuideStage{&endpoint, &learnt, 0.25f, &guide}(0);
+    std::vector<Aim> aims(kRays);
+    for (std::uint32_t item = 0; item < kRays / AimStage::kRaysPerItem; ++item)
+      AimStage{&endpoint, &guide, kRays, aims.data()}(item);
+    for (const Aim& aim : aims) {
+      all += aim.solid_angle;
+      cap += Dot(aim.direction, axis) > 0.8f ? aim.solid_angle : 0;
+      far_rays += learnt.seen_m2[aim.cell] > 1 ? 1 : 0;
+    }
+  }
+  EXPECT_NEAR(all / kTrials, 4 * kPi, 0.05);
+  EXPECT_NEAR(cap / kTrials, 2 * kPi * (1 - 0.8), 0.03);
+  EXPECT_GT(far_rays / kTrials, kRays / 2);
 }
 
 }  // namespace

@@ -1,0 +1,75 @@
+// A match so large that most pairs keep their taps and routes for a few updates.
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "tests/engine/room.h"
+
+namespace earshot {
+namespace {
+
+constexpr SourceId kSources = 40;
+constexpr ListenerId kListeners = 32;
+
+class PaceTest : public BackendTest {
+ protected:
+  // Everyone circles a place of their own at 5 m/s, in the first of TwoRooms().
+  static Position At(std::uint64_t walker, int step) {
+    std::mt19937_64 random(walker);
+    std::uniform_real_distribution<double> share;
+    const double x = 2 + 6 * share(random), z = 2 + 4 * share(random);
+    const double y = 1 + 2 * share(random), angle = 6 * share(random) + step / 3.0;
+    return {x + 1.5 * std::cos(angle), y, z + 1.5 * std::sin(angle)};
+  }
+
+  static void Step(Room& room, int step) {
+    for (SourceId id = 0; id < kSources; ++id) room.PlaceSource(id, At(id, step));
+    for (ListenerId id = 0; id < kListeners; ++id) room.PlaceListener(id, At(kSources + id, step));
+    room.Update(1);
+  }
+};
+
+TEST_P(PaceTest, EveryPairHasItsStraightPathAndItsLevelAtEveryUpdate) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.2f, 1), Options());
+  for (int step = 0; step < 6; ++step) {
+    Step(room, step);
+    for (ListenerId listener = 0; listener < kListeners; ++listener) {
+      for (SourceId source = 0; source < kSources; ++source) {
+        const Heard heard = Heard::In(room.world().packets()[listener], source);
+        const double distance_m = Distance(At(source, step), At(kSources + listener, step));
+        ASSERT_TRUE(heard.audible);
+        ASSERT_TRUE(std::ranges::is_sorted(heard.paths, {}, &Path::delay_s));
+        ASSERT_EQ(heard.paths[0].kind, PathKind::kDirect);
+        ASSERT_NEAR(heard.paths[0].delay_s, distance_m / kSpeed, 1e-5);
+        ASSERT_GE(heard.late.onset_s, heard.paths[0].delay_s);
+        // A diffuse field is 16 pi (1 - a) / (S a), and falls along Barron's line: 0.8 s for 60 dB.
+        // Walls close by add a little.
+        const double barron_db = Db(16 * M_PI * 0.8 / (304 * 0.2)) - 75 * distance_m / kSpeed;
+        ASSERT_NEAR(Db(heard.Reflected()), barron_db + 0.5, 3) << step;
+      }
+    }
+  }
+}
+
+TEST_P(PaceTest, TheQuietestSourceIsHeardAsSoonAsItComesIntoSight) {
+  Room room(TwoRooms(), Uniform(0.2f, 0.5f), Options());
+  const Position listener = {8, 1.5, 4};
+  room.PlaceListener(kListeners, listener);
+  const auto is_direct = [](const Path& path) { return path.kind == PathKind::kDirect; };
+  // The doorway, at x = 10 from z = 3.5 to 4.5, shows z = 2 to 6 at x = 16.
+  for (int step = 0; step < 9; ++step) {
+    const double z = 0.7 + 0.8 * step;
+    room.PlaceSource(kSources, {16, 1.5, z});
+    Step(room, step);
+    const Heard heard = Heard::In(room.world().packets().back(), kSources);
+    EXPECT_EQ(std::ranges::any_of(heard.paths, is_direct), z > 2 && z < 6) << step;
+    EXPECT_GT(heard.Unreflected(), 0) << step;
+    EXPECT_GT(heard.Reflected(), 0) << step;
+  }
+}
+
+EARSHOT_TEST_ON_EVERY_BACKEND(PaceTest);
+
+}  // namespace
+}  // namespace earshot
