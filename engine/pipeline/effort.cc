@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "engine/stages/image_sources.h"
+
 namespace earshot {
 namespace {
 
@@ -23,7 +25,7 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
             .even_share = 1,
             .walkers = 8192,
             .crossings = layout.transmits ? 1u : 0u,
-            .mirror_spread = 1,
+            .mirror_spread = kSureSpread,
             .drift_per_m2 = 1e6f,
             .shape_gain = 1,
             .tail_share = 1,
@@ -41,8 +43,9 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
           .even_share = 0.25f,
           .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
           .crossings = layout.transmits ? 2u : 0u,
+          .patience = listeners <= 2 ? 20.0f : 0,
           .matches = spare > 1 ? 128 * spare : 80,
-          .mirror_spread = spare > 1 ? 1 : 0.7f,
+          .mirror_spread = spare > 1 ? kSureSpread : 0.7f,
           .scatter_blocks = 4 * scale,
           .scatter_tests = 6 * scale,
           .drift_per_m2 = 0.09f,

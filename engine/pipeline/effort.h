@@ -17,6 +17,7 @@ struct Effort {
   float even_share;         // See GuideStage.
   std::uint32_t walkers;    // For each listener; at the reference quality, fully traced paths.
   std::uint32_t crossings;  // How many times over some of them go on through a wall.
+  float patience;           // See Stamina.
   // See GatherStage.
   std::uint32_t matches;
   float mirror_spread;  // See ImageSourceStage.

@@ -80,7 +80,7 @@ class Walks {
         (Max(effort_.walkers, effort_.listener_rays) - 1) / Device::kWalkersPerFlock + 1);
   }
   [[nodiscard]] Stamina FlockStamina() const {
-    return {effort_.walkers / Flocks(), effort_.crossings};
+    return {effort_.walkers / Flocks(), effort_.crossings, effort_.patience};
   }
   [[nodiscard]] std::uint32_t SlotsPerFlock() const {
     return FlockStamina().Slots(effort_.listener_rays / Flocks());

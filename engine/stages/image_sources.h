@@ -174,6 +174,9 @@ class ImageSearch {
   std::uint32_t lost_ = 0;  // A bit for each kept path that has not been found again.
 };
 
+// A `spread` at which some ray is all but certain to name each wide mirror.
+inline constexpr float kSureSpread = 1.4f;
+
 template <typename Tracer>
 struct ImageSourceStage {
   // Distinct mirrors to try, each named by a run of hits.
@@ -217,6 +220,7 @@ struct ImageSourceStage {
     const std::uint32_t listener = pairs.ListenerOf(item);
     const Vec3 source = pairs.source(item).position;
     const std::uint32_t ray_count = rays.traced.rays.count;
+    const float reach = pairs.samples[item].is_fresh ? kSureSpread : spread;
     const auto faces_source = [&](std::uint32_t i) {
       return Dot(source - rays.traced.hits[i].point, rays.traced.hits[i].normal) >
              -2 * SafeGap(source);
@@ -230,7 +234,7 @@ struct ImageSourceStage {
     };
     const std::uint32_t first_ray = listener * ray_count;
     const std::uint32_t end_ray = pairs.samples[item].has_line_of_sight ? first_ray + ray_count : 0;
-    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, spread, add_first_hit);
+    rays.first_bounces.ForEachNear(first_ray, end_ray, source, 0, reach, add_first_hit);
 
     const auto add_leg = [&](std::uint32_t i) {
       const LegDetail& leg = rays.details[i];
@@ -238,7 +242,7 @@ struct ImageSourceStage {
       const std::uint32_t first_hit = leg.hit - leg.bounces;
       candidates.Add(ImageOf(source, MirrorsFrom(first_hit, leg.bounces)), first_hit);
     };
-    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, spread,
+    rays.legs.ForEachNear(rays.FirstLeg(listener), rays.FirstLeg(listener + 1), source, 0, reach,
                           add_leg);
   }
 

@@ -65,12 +65,17 @@ struct Stamina {
   static constexpr std::uint32_t kLoneSteps = 2048;
 
   [[nodiscard]] std::uint32_t Slots(std::uint32_t rays) const {
-    return rays * kMaxChainHits + kLoneSteps + 2 * kStepsPerWalker * walkers;
+    const float lingering = patience * std::log(1 + kLoneSteps / Max(patience, 1.0f));
+    return rays * kMaxChainHits + kLoneSteps +
+           (2 * kStepsPerWalker + static_cast<std::uint32_t>(lingering)) * walkers;
   }
 
   std::uint32_t walkers;  // At the start.
   // How many times over some of them go on through a wall.
   std::uint32_t crossings;
+  // Half of them at least take this many steps, a third twice as many, and so on. That steadies the
+  // decay of a live space, at a price.
+  float patience;
 };
 
 // Up to `Size` walkers of one listener, which step together. After every few steps they are drawn
@@ -177,7 +182,7 @@ class Flock {
 
   // Walks until the energy is 60 dB down. Steps are spent by the decibel, so they last as long in a
   // cathedral as in a studio.
-  EARSHOT_HOST_DEVICE void Walk(std::uint32_t walkers) {
+  EARSHOT_HOST_DEVICE void Walk(std::uint32_t walkers, float patience = 0) {
     const auto most = static_cast<float>(walkers);
     float steps_left = most * Stamina::kStepsPerWalker;
     float wanted = most;
@@ -197,7 +202,9 @@ class Flock {
       // Each 20 dB takes about two thirds of the steps that are left. The first few rounds, which
       // hold the early reflections, have many walkers whatever the decay.
       const float share = 1 - std::pow(Min(MeanOf(energy) / before, 1.0f), 0.22f);
-      wanted = Clamp(Max(share * steps_left / kRound, most / Square(1 + 2 * round)), 1.0f, most);
+      const float least =
+          most * Max(1 / Square(1 + 2 * round), patience / (patience + round * kRound));
+      wanted = Clamp(Max(share * steps_left / kRound, least), 1.0f, most);
     }
   }
 
@@ -402,7 +409,7 @@ struct WalkStage {
     FlockReport& report = log.reports[item];
     report.first_end =
         flock.SetOut(traced, listener * rays + index, (listener + 1) * rays, log.flocks);
-    flock.Walk(stamina.walkers);
+    flock.Walk(stamina.walkers, stamina.patience);
     report.escaped = flock.escaped();
     report.own_end = flock.next_slot();
 
