@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "engine/stages/pair.h"
+#include "engine/stages/rota.h"
 
 // Decides which pairs an update traces.
 namespace earshot {
@@ -43,7 +43,7 @@ struct PlanStage {
     }
     // What wakes a pair may take a few updates to show: routes are searched for in turn.
     if (history.plan == Plan::kTrace && Min(listener.calm_updates, source.calm_updates) == 0) {
-      history.still_updates = Min(history.still_updates, kMemoryUpdates - 16);
+      history.still_updates = Min(history.still_updates, kMemoryUpdates - Rota::kLongestWait);
     }
     plans[item] = history.plan;
     if (!IsTraced(history.plan)) return;

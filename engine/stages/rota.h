@@ -8,6 +8,8 @@ namespace earshot {
 
 // Has pairs take turns at what need not be done in every update.
 struct Rota {
+  static constexpr std::uint32_t kLongestWait = 32;  // In updates.
+
   // There are so few pairs that nothing is put off or left rough.
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsLeisurely() const { return period == 1; }
 
@@ -20,7 +22,7 @@ struct Rota {
   }
 
   std::uint32_t update;
-  std::uint32_t period;   // Of the search for a better route, if the one in hand is long.
+  std::uint32_t period;   // Of the search for a better route, before its haste and its cap.
   bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
 };
 
