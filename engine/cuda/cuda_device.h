@@ -38,7 +38,6 @@ struct InTeams {
 // wait for the device.
 class CudaDevice {
  public:
-  static constexpr std::uint32_t kWalkersPerFlock = 32;
   // How much to do at once: enough to fill the chip.
   static constexpr std::uint32_t kChainsPerBatch = 1 << 17;
   static constexpr std::uint32_t kChainsAtOnce = kChainsPerBatch;

@@ -17,7 +17,6 @@ namespace earshot {
 // Runs stages on the calling thread's TBB arena. CudaDevice has the same members.
 class CpuDevice {
  public:
-  static constexpr std::uint32_t kWalkersPerFlock = 512;
   // How much to do at once: little, so that it stays in the cache.
   static constexpr std::uint32_t kChainsPerBatch = 8192;
   static constexpr std::uint32_t kChainsAtOnce = 512;  // Between pauses.

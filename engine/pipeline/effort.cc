@@ -49,7 +49,7 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
           .scatter_blocks = 4 * scale,
           .scatter_tests = 6 * scale,
           .drift_per_m2 = 0.09f,
-          .shape_gain = spare < 4 ? 0.5f : 1,
+          .shape_gain = spare < 4 ? 0.3f : 1,
           .tail_share = 0.33f,
           .pace = {.keen = share(256, 4), .traced = share(4096, 32)}};
 }

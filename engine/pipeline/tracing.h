@@ -193,7 +193,7 @@ class Tracing {
     Begin("field");
     walks_.SumFields(count);
     Begin("gather");
-    walks_.template Gather<Worker>(pairs, count);
+    walks_.Gather(pairs, count);
   }
 
   void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
@@ -247,7 +247,7 @@ class Tracing {
   bool has_all_rays_ = false;  // Those of listeners with no traced pair too.
   ListenerLegSet<Device> legs_{device_};
   Array<Detector> detectors_{device_};
-  Walks<Device, Scene> walks_{venue_, effort_};
+  Walks<Device, Scene, Worker> walks_{venue_, effort_};
   ReferencePaths<Device, Scene> reference_{venue_, effort_};
 
   // For one batch of listeners.

@@ -7,12 +7,13 @@
 #include "engine/pipeline/endpoint_rays.h"
 #include "engine/pipeline/venue.h"
 #include "engine/stages/gather.h"
+#include "engine/stages/walk.h"
 
 namespace earshot {
 
 // Finds the paths with a diffuse bounce by way of the visibility cache. A query may add to the
 // cache, and so move it, between any two calls.
-template <typename Device, typename Scene>
+template <typename Device, typename Scene, typename Worker>
 class Walks {
  public:
   Walks(Venue<Device, Scene>& venue, const Effort& effort) : venue_(venue), effort_(effort) {}
@@ -38,9 +39,8 @@ class Walks {
     log_ = {visits_.Reset(slots), keys_.Reset(slots, 0xff), reports_.Reset(count * Flocks()),
             Flocks(), SlotsPerFlock()};
     const Terrain terrain = {cache_.Map(), cache_.Graph(), lit_, venue_.surfaces.data(), haze};
-    device_.ForEach(count * Flocks(),
-                    WalkStage<Device::kWalkersPerFlock>{listeners.Traced(), first, terrain,
-                                                        FlockStamina(), log_});
+    device_.ForEach(count * Flocks(), WalkStage<kFlockSize>{listeners.Traced(), first, terrain,
+                                                            FlockStamina(), log_});
     return log_;
   }
 
@@ -59,7 +59,6 @@ class Walks {
     device_.ForEach(items, FieldStage{fields_});
   }
 
-  template <typename Worker>
   void Gather(const PairBatch& pairs, std::uint32_t count) {
     device_.ForEachInTeams(count * pairs.source_count, Worker{},
                            GatherStage{pairs, ranges_.data(), deposits_.data(), numbers_.data(),
@@ -72,12 +71,14 @@ class Walks {
   }
 
  private:
+  // Large flocks keep their numbers best, but a GPU needs many small ones to fill it.
+  static constexpr std::uint32_t kFlockSize = Worker::kTeam == 1 ? 512 : 32;
+
   template <typename T>
   using Array = Buffer<T, Device>;
 
   [[nodiscard]] std::uint32_t Flocks() const {
-    return std::bit_ceil(
-        (Max(effort_.walkers, effort_.listener_rays) - 1) / Device::kWalkersPerFlock + 1);
+    return std::bit_ceil((Max(effort_.walkers, effort_.listener_rays) - 1) / kFlockSize + 1);
   }
   [[nodiscard]] Stamina FlockStamina() const {
     return {effort_.walkers / Flocks(), effort_.crossings, effort_.patience};

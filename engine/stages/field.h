@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "engine/stages/deposit.h"
-#include "engine/stages/walk.h"
+#include "engine/stages/visits.h"
 
 // A listener's field: how much it hears of each lit patch, by all its visits together.
 namespace earshot {

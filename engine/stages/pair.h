@@ -242,7 +242,7 @@ struct History {
   float variance;               // Of the mean, relative to its square.
   float noise;                  // The same for a single update's sample.
   float tail_updates;           // How many samples the history is made of.
-  float cluster_gain;           // The highest gain since a sample last had clusters.
+  float cluster_gain;           // Of all the samples since one last had clusters, together.
   float first_detour_m;
   std::uint32_t still_updates;
   Bands level;

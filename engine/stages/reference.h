@@ -4,7 +4,7 @@
 
 #include "engine/stages/detect.h"
 #include "engine/stages/passages.h"
-#include "engine/stages/walk.h"
+#include "engine/stages/visits.h"
 
 // The reference quality's stand-in for walking and gathering: every bounce is traced, and every hit
 // sends a shadow ray to every source.

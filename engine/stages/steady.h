@@ -65,7 +65,7 @@ struct SteadyStage {
       const float share = Square(lag) > 0.3f + 2 * history.variance ? 1 : tail_share;
       sample.tail_gain = Max(share * sample.gain, least);
       history.tail_energy += sample.tail_gain * (energy - history.tail_energy);
-      history.cluster_gain = Max(history.cluster_gain, sample.gain);
+      history.cluster_gain += (1 - history.cluster_gain) * sample.gain;
     }
     const Bands level = history.level + (sample.level - history.level) * gain;
     sample.change =

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
-#include "engine/stages/walk.h"
+#include "engine/stages/aim.h"
+#include "engine/stages/patches.h"
+#include "engine/stages/visits.h"
 
 namespace earshot {
 
