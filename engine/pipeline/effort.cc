@@ -39,7 +39,7 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
     return std::max(in_all / static_cast<std::uint32_t>(listeners), least) * scale;
   };
   return {.listener_rays = 224 * scale * Boost(listeners),
-          .source_rays = (sources > 128 ? 128 : 256) * scale * Boost(sources),
+          .source_rays = (sources > 128 ? 128 : 224) * scale * Boost(sources),
           .even_share = 0.25f,
           .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
           .crossings = layout.transmits ? 2u : 0u,

@@ -34,8 +34,12 @@ void Carry(const SourceLabel& label, const PairResult& result, std::span<const P
   auto next = unreflected.begin();
   for (Path path : last.PathsOf(*old)) {
     if (path.kind != PathKind::kReflected) continue;
-    path.delay_s += result.later_s;
-    if (BouncesOf(path.id) == 0) scale(path.energy);
+    const float old_s = std::exchange(path.delay_s, path.delay_s + result.later_s);
+    if (BouncesOf(path.id) == 0) {
+      scale(path.energy);
+    } else if (path.delay_s > 0) {
+      path.energy = ToValues(ToBands(path.energy) * Square(old_s / path.delay_s));
+    }
     while (next != unreflected.end() && next->delay_s <= path.delay_s)
       packet.paths.push_back(*next++);
     packet.paths.push_back(path);

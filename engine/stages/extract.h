@@ -107,7 +107,7 @@ struct ExtractStage {
     if (sample.is_idle) return;
     PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
     if (!sample.is_due) return Carry(item, list);
-    history.straight_m = sample.straight_m;
+    history.straight_m = history.due_m = sample.straight_m;
     history.due_energy = MeanOf(history.level);
 
     Echogram heard;

@@ -30,7 +30,10 @@ struct GatherStage {
                          fields.sums + std::size_t{listener} * fields.runs,
                          sample.has_line_of_sight ? Way::kStraight : Way::kStraightThroughWall,
                          Collector<Worker>(sample)};
-    const float per_deposit = static_cast<float>(budget) / static_cast<float>(end - first + 1);
+    // A still pair can afford more, for the updates until it rests.
+    const bool is_still = !sample.is_fresh && history.still_updates > 0;
+    const float per_deposit = static_cast<float>(is_still ? Max(budget, kStillBudget) : budget) /
+                              static_cast<float>(end - first + 1);
     Random random = pairs.RandomFor(item, 1 + worker.index);
     for (std::uint32_t next = first + worker.index; next < end;) {
       Met<Worker> met;
@@ -57,6 +60,8 @@ struct GatherStage {
   std::uint32_t budget;
 
  private:
+  static constexpr std::uint32_t kStillBudget = 320;
+
   // Some deposits whose patches were visited.
   template <typename Worker>
   struct Met {

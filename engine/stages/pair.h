@@ -234,6 +234,7 @@ struct History {
   bool is_audible;
   float heard;  // All that it last sent or would have, in its loudest band.
   float straight_m;
+  float due_m;  // The same, when it was last due.
   float passed_by_capsules;
   std::uint32_t quiet_updates;  // Of its due ones, for which it has been far under the noise floor.
   float skew;                   // See SteadyStage.

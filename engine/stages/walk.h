@@ -23,14 +23,16 @@ struct WalkStage {
     report.escaped = flock.escaped();
     report.own_end = flock.next_slot();
 
-    // Outdoors only a few first hits meet a building, so all of those are looked at.
-    std::uint32_t begin = item * log.slots, walkers = stamina.walkers / 2;
+    // Outdoors only a few first hits meet a building, so all of those are looked at. One who stands
+    // still can afford more walkers, for the updates until its pairs rest.
+    const bool is_still = endpoint.calm_updates > 0;
+    std::uint32_t begin = item * log.slots, walkers = stamina.walkers * (is_still ? 4 : 1) / 2;
     for (std::uint32_t crossing = 0; crossing < stamina.crossings; ++crossing) {
       walkers = Max(walkers / 4, 1u);
       const std::uint32_t few_end = crossing == 0 ? report.first_end : begin;
       flock.CrossWalls(begin, few_end, walkers);
       begin = flock.next_slot();
-      flock.Walk(walkers);
+      flock.Walk(walkers, is_still && crossing == 0 ? 6 : 0);
     }
     report.end = flock.next_slot();
   }

@@ -69,6 +69,26 @@ TEST_P(PaceTest, TheQuietestSourceIsHeardAsSoonAsItComesIntoSight) {
   }
 }
 
+TEST_P(PaceTest, AMuffledSourceHasItsWallsAtEveryUpdate) {
+  MeshData mesh = BoxMesh(kRoomSize);
+  AddWall(mesh, 13, 4, 13, 20, 0, 4);
+  Material material = Uniform(0.2f, 0.5f);
+  material.transmission_loss_db.fill(30);
+  Room room(mesh, material, Options());
+  const Position listener = {8, 1.5, 4};
+  room.PlaceListener(kListeners, listener);
+  for (int step = 0; step < 6; ++step) {
+    const Position source = {16, 1.5, step % 2 == 0 ? 4.5 : 3.5};
+    room.PlaceSource(kSources, source);
+    Step(room, step);
+    const Heard heard = Heard::In(room.world().packets().back(), kSources);
+    const auto straight = std::ranges::find(heard.paths, PathKind::kTransmitted, &Path::kind);
+    ASSERT_NE(straight, heard.paths.end());
+    EXPECT_NEAR(Db(straight->energy[k1kHz] * std::pow(Distance(source, listener), 2)),
+                step % 2 == 0 ? -60 : -30, 0.1);
+  }
+}
+
 EARSHOT_TEST_ON_EVERY_BACKEND(PaceTest);
 
 }  // namespace

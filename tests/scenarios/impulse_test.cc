@@ -52,14 +52,14 @@ TEST_P(ImpulseTest, HasTheLevelDecayAndClarityThatWereTraced) {
 
   // Paths interfere, which a traced energy leaves out. As in ISO 3382, low bands are therefore
   // judged by their mean over places.
-  constexpr int kPlaces = 4;
+  constexpr int kPlaces = 8;
   constexpr int kFirstSteadyBand = 5;
   std::array<Errors, kBandCount> means{};
   for (int place = 0; place < kPlaces; ++place) {
     Position ear = room.listener;
-    ear[0] -= 0.07 * place * (room.listener[0] - room.source[0]);
+    ear[0] -= 0.035 * place * (room.listener[0] - room.source[0]);
     ear[1] += 0.2 * (place % 3);
-    ear[2] += 0.6 * (place % 2);
+    ear[2] += 0.3 * (place % 4);
     Player player(ear);
     Settle(player,
            {.sources = {{.id = kSource, .position_m = room.source, .generation = ++tick_}},
