@@ -35,7 +35,9 @@ struct ListScatterersStage {
     for (std::uint32_t i = 0; i < blocks; ++i) scatterers[item * blocks + i] = {};
     std::uint32_t taken = 0;
     traced.ForEachRay(item, [&](const Aim& aim, const ChainHit& hit) {
-      for (ahead -= aim.solid_angle; ahead < 0 && taken < count; ahead += step, ++taken) {
+      ahead -= aim.solid_angle;
+      for (; ahead < 0 && taken < count; ++taken) {
+        ahead += step;
         Scatterers& block = scatterers[item * blocks + taken / Scatterers::kLanes];
         const auto lane = static_cast<int>(taken % Scatterers::kLanes);
         for (int axis = 0; axis < 3; ++axis) {
