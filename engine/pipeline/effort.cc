@@ -56,9 +56,9 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
 
 Rota RotaAfter(const Rota& last, std::size_t listeners, std::size_t sources) {
   const std::size_t pairs = listeners * sources;
-  const std::size_t wanted = std::max(pairs / (pairs < 1024 ? 128 : 64), listeners / 8);
-  const auto period =
-      static_cast<std::uint32_t>(std::bit_floor(std::clamp<std::size_t>(wanted, 1, 64)));
+  const std::size_t wanted = std::max(pairs / 128, listeners / 8);
+  const auto period = static_cast<std::uint32_t>(
+      std::bit_floor(std::clamp<std::size_t>(wanted, 1, Rota::kLongestWait)));
   return {last.update + 1, period, listeners < std::min(period, Pace::kMaxPeriod)};
 }
 

@@ -90,16 +90,19 @@ struct DiffractStage {
   const Surface* surfaces;
 
  private:
-  // Moves the paths' ends, and leaves their bends and their losses as they are.
+  // Moves the paths' ends, and leaves their bends where they are. The loss follows the detour.
   EARSHOT_HOST_DEVICE static void Stretch(Vec3 listener, Vec3 source, Routes& routes) {
+    const float old_straight_m = Length(routes.ends[1] - routes.ends[0]);
     for (int i = 0; i < routes.path_count; ++i) {
       DiffractedPath& path = routes.paths[i];
       const float more_m = Length(path.first_bend - listener) + Length(path.last_bend - source) -
                            Length(path.first_bend - routes.ends[0]) -
                            Length(path.last_bend - routes.ends[1]);
       const float distance_m = Max(path.distance_m + more_m, Length(source - listener));
-      path.energy =
-          Pack(Unpack(path.energy) * (Spreading(distance_m) / Spreading(path.distance_m)));
+      const Bands by_edge = PassedByEdge(distance_m - Length(source - listener)) /
+                            PassedByEdge(Max(path.distance_m - old_straight_m, 0.0f));
+      path.energy = Pack(Unpack(path.energy) * by_edge *
+                         (Spreading(distance_m) / Spreading(path.distance_m)));
       path.distance_m = distance_m;
     }
   }
