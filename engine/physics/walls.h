@@ -23,14 +23,18 @@ class WallsAlong {
     Hit last_face;
   };
 
-  // If `must_pass`, gives up at the first opaque face that it meets, in any order.
   template <typename Tracer>
   EARSHOT_HOST_DEVICE WallsAlong(const Tracer& tracer, const Surface* surfaces, Vec3 origin,
-                                 Vec3 direction, float max_m, bool must_pass)
+                                 Vec3 direction, float max_m)
+      : WallsAlong(tracer, surfaces, origin, direction, max_m, Never()) {}
+
+  // The ray counts as blocked once `blocks` is true of a face. It meets them in any order.
+  template <typename Tracer, typename Blocks>
+  EARSHOT_HOST_DEVICE WallsAlong(const Tracer& tracer, const Surface* surfaces, Vec3 origin,
+                                 Vec3 direction, float max_m, const Blocks& blocks)
       : surfaces_(surfaces), direction_(direction) {
     is_blocked_ = tracer.AnyHit(origin, direction, max_m, [&](const Hit& hit) {
-      if (count_ == kMaxFaces || (must_pass && MaxOf(surfaces[hit.material].passed) == 0))
-        return true;
+      if (count_ == kMaxFaces || blocks(hit)) return true;
       int place = count_++;
       for (; place > 0 && IsBefore(hit, faces_[place - 1]); --place)
         faces_[place] = faces_[place - 1];
@@ -38,6 +42,8 @@ class WallsAlong {
       return false;
     });
   }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool is_clear() const { return count_ == 0 && !is_blocked_; }
 
   // Calls `use` with each wall in order, until it returns false. Not at all if the ray is blocked.
   template <typename Use>
@@ -77,6 +83,10 @@ class WallsAlong {
   }
 
  private:
+  struct Never {
+    EARSHOT_HOST_DEVICE bool operator()(const Hit& /*face*/) const { return false; }
+  };
+
   // A run of faces that count as one.
   struct Side {
     std::uint8_t first;

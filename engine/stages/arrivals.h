@@ -21,12 +21,13 @@ EARSHOT_HOST_DEVICE void ForEachUnreflected(const PairBatch& pairs, std::uint32_
                                             const Medium& air, const Use& use) {
   const Sample& sample = pairs.samples[item];
   const Routes& routes = pairs.history(item).routes;
+  const Bands through_walls = pairs.history(item).through_walls;
   const Vec3 listener = pairs.listener(item).position;
   const Endpoint& source = pairs.source(item);
 
   // People shadow a path that barely bends as they do the straight one, so nothing jumps at the
   // edge of a shadow.
-  const Bands passed = sample.has_line_of_sight ? routes.lit_share : sample.through_walls;
+  const Bands passed = sample.has_line_of_sight ? routes.lit_share : through_walls;
   if (MaxOf(passed) > 0) {
     const Vec3 toward = Normalized(source.position - listener);
     use(Unreflected{passed * sample.by_capsules * source.beam.Toward(-toward) *
@@ -44,7 +45,7 @@ EARSHOT_HOST_DEVICE void ForEachUnreflected(const PairBatch& pairs, std::uint32_
                           pairs.haze.Passed(path.first_bend, path.last_bend) *
                           pairs.haze.Passed(path.last_bend, source.position);
     // What goes through an obstacle does not also go round it.
-    use(Unreflected{Unpack(path.energy) * (Splat(1) - sample.through_walls) * by_capsules *
+    use(Unreflected{Unpack(path.energy) * (Splat(1) - through_walls) * by_capsules *
                         by_haze * source.beam.Toward(Normalized(path.last_bend - source.position)) *
                         air.Passed(path.distance_m) *
                         Min(Square(path.distance_m / Max(source.radius_m, 1e-3f)), 1.0f),

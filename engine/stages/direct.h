@@ -20,22 +20,17 @@ struct DirectStage {
     if (sample.is_due) Prefetch(history.routes.kept, history.routes.kept + kMaxRoutes);
     const Tracer own = tracer.Ignoring(source.owner);
     sample.straight_m = Length(source.position - listener.position);
-    const Vec3 toward = Normalized(source.position - listener.position);
-    const bool is_still_faint = transmits && !sample.is_due && !history.has_line_of_sight &&
-                                MaxOf(history.through_walls) < kFaint &&
-                                IsFaint(own, listener.position, toward, sample.straight_m);
-    sample.has_line_of_sight = !is_still_faint && Sees(own, listener.position, source.position);
-    sample.is_due = sample.is_due || sample.has_line_of_sight != history.has_line_of_sight ||
+    sample.is_due = sample.is_due ||
                     std::fabs(sample.straight_m - history.due_m) > 0.3f * history.due_m ||
                     pairs.events.IsCrossed(listener.position, source.position);
-    history.has_line_of_sight = sample.has_line_of_sight;
-    if (sample.has_line_of_sight || !transmits) {
+    if (transmits && sample.straight_m >= 1e-6f) {
+      PassWalls(own, listener.position, source.position, sample, history);
+    } else {
+      sample.has_line_of_sight = Sees(own, listener.position, source.position);
       history.through_walls = Splat(0);
-    } else if (sample.is_due || !is_still_faint) {
-      history.through_walls =
-          WallsAlong(own, surfaces, listener.position, toward, sample.straight_m, true).Passed();
     }
-    sample.through_walls = history.through_walls;
+    sample.is_due = sample.is_due || sample.has_line_of_sight != history.has_line_of_sight;
+    history.has_line_of_sight = sample.has_line_of_sight;
     sample.by_capsules = pairs.PassedByCapsules(listener, source);
     history.passed_by_capsules = MeanOf(sample.by_capsules);
     sample.window = EarlyWindow::After(
@@ -54,14 +49,22 @@ struct DirectStage {
   // A path that walls leave less than this may keep its old loss until the pair is due.
   static constexpr float kFaint = 1e-5f;
 
-  // Stops at the first few faces, each of which is at least half a wall.
-  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsFaint(const Tracer& own, Vec3 origin, Vec3 toward,
-                                                 float max_m) const {
+  EARSHOT_HOST_DEVICE void PassWalls(const Tracer& own, Vec3 from, Vec3 to, Sample& sample,
+                                     History& history) const {
+    const bool was_faint =
+        !sample.is_due && !history.has_line_of_sight && MaxOf(history.through_walls) < kFaint;
+    // Each face is at least half a wall, so the first few may show that the path is still faint.
     Bands squared = Splat(1);
-    return own.AnyHit(origin, toward, max_m, [&](const Hit& hit) {
-      squared = squared * surfaces[hit.material].passed;
-      return MaxOf(squared) < kFaint * kFaint;
-    });
+    bool is_still_faint = false;
+    const WallsAlong walls(own, surfaces, from, (to - from) * (1 / sample.straight_m),
+                           sample.straight_m, [&](const Hit& face) {
+                             const Bands& passed = surfaces[face.material].passed;
+                             squared = squared * passed;
+                             is_still_faint = was_faint && MaxOf(squared) < kFaint * kFaint;
+                             return is_still_faint || MaxOf(passed) == 0;
+                           });
+    sample.has_line_of_sight = walls.is_clear();
+    if (!is_still_faint) history.through_walls = walls.is_clear() ? Splat(0) : walls.Passed();
   }
 };
 

@@ -113,10 +113,8 @@ struct Sample {
   Response response;  // All zeros between updates.
   Bands level;        // Of the sampled reflections. It is less noisy than the sum of their shape.
   Bands groups[2];    // Its mean, by the listener's ray and by the source's.
-  // The shares of the straight path that pass.
-  Bands through_walls;
-  Bands by_capsules;
-  Bands change;  // The history's new level over its old.
+  Bands by_capsules;  // The share of the straight path that they pass.
+  Bands change;       // The history's new level over its old.
   float straight_m;
   EarlyWindow window;
   // How much of the shape goes into the history.
@@ -247,7 +245,7 @@ struct History {
   float first_detour_m;
   std::uint32_t still_updates;
   Bands level;
-  Bands through_walls;
+  Bands through_walls;  // The share of the straight path that they pass.
   // The reflected energy last sent, through the air: the sampled part, the exact paths that were
   // not taps, and those that were.
   Bands sampled, untapped, tapped;

@@ -116,7 +116,7 @@ struct FindPassagesStage {
   [[nodiscard]] EARSHOT_HOST_DEVICE Found Behind(const Origin& origin) const {
     const Vec3 inward = -Normalized(origin.normal.Unpack());
     Found found = {Splat(1), 0, kNone, 0};
-    WallsAlong(tracer, surfaces, origin.point, inward, kPassageMetres, false)
+    WallsAlong(tracer, surfaces, origin.point, inward, kPassageMetres)
         .ForEach([&](const WallsAlong::Wall& wall) {
           found.passed = found.passed * wall.passed;
           if (MaxOf(found.passed) < 1e-12f) return false;

@@ -108,7 +108,7 @@ struct TracePathsStage {
   EARSHOT_HOST_DEVICE Bands Cross(SurfacePoint& at) const {
     Bands passed = Splat(0);
     const SurfacePoint near = at;
-    WallsAlong(tracer, surfaces, near.point, -near.normal, kPassageMetres, false)
+    WallsAlong(tracer, surfaces, near.point, -near.normal, kPassageMetres)
         .ForEach([&](const WallsAlong::Wall& wall) {
           passed = wall.passed;
           at = FarSide(wall, near.point, -near.normal);

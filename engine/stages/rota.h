@@ -22,7 +22,7 @@ struct Rota {
   }
 
   std::uint32_t update;
-  std::uint32_t period;   // Of the search for a better route, before its haste and its cap.
+  std::uint32_t period;   // Of the search for a better route, before its haste.
   bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
 };
 

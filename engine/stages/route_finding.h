@@ -122,7 +122,7 @@ struct TrackRoutesStage {
                                 : length_m < 20         ? 4
                                 : length_m < kFarMetres ? 2
                                                         : 1;
-    return Clamp(rota.period / haste, 1u, Rota::kLongestWait);
+    return Max(rota.period / haste, 1u);
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsUpset(const Routes& routes, Vec3 listener,
