@@ -10,6 +10,7 @@ constexpr float kReachMetres = 50;
 constexpr int kFewWaypoints = 600;
 constexpr int kMaxWaypoints = 5000;
 constexpr std::size_t kBuckets = 1024;  // Of a metre each.
+constexpr std::size_t kFetchAhead = 6;
 
 // A way any longer is not worth proposing beside the shortest.
 float LimitBeside(float shortest_m) { return 1.1f * shortest_m + 2; }
@@ -40,7 +41,7 @@ void GraphSearch::Run(const WaypointGraph& graph, const Attachment& start, const
     for (const auto [to, to_m] : std::span(betters_.data(), better)) {
       const float key_m = to_m + (goal != nullptr ? Length(goal->anchor - graph.position(to)) : 0);
       if (key_m > limit_m) continue;
-      Prefetch(graph.links(to).data());
+      graph.PrefetchWhereLinksAre(to);
       reached_.push_back(to);
       distances_m_[to] = to_m, befores_[to] = from, is_queued_[to] = 1;
       const auto into = Max(static_cast<std::size_t>(Min(key_m, kBuckets - 1.0f)), bucket);
@@ -54,7 +55,14 @@ void GraphSearch::Run(const WaypointGraph& graph, const Attachment& start, const
     const auto key_m = static_cast<float>(bucket);
     if (key_m > limit_m || settled > (key_m > kReachMetres ? kFewWaypoints : kMaxWaypoints))
       continue;
+    std::size_t fetched = 0;
     for (std::size_t i = 0; i < buckets_[bucket].size() && settled <= kMaxWaypoints; ++i) {
+      // Fetching the links takes longer than following them, so it starts a few waypoints ahead.
+      for (; fetched < Min(i + kFetchAhead, buckets_[bucket].size()); ++fetched) {
+        if (is_queued_[buckets_[bucket][fetched]] == 0) continue;
+        const std::span<const WaypointLink> links = graph.links(buckets_[bucket][fetched]);
+        Prefetch(links.data(), links.data() + links.size());
+      }
       const std::uint32_t waypoint = buckets_[bucket][i];
       if (std::exchange(is_queued_[waypoint], 0) == 0) continue;
       ++settled;

@@ -52,6 +52,7 @@ class WaypointGraph {
   [[nodiscard]] std::span<const WaypointLink> links(std::uint32_t waypoint) const {
     return links_[waypoint];
   }
+  void PrefetchWhereLinksAre(std::uint32_t waypoint) const { Prefetch(&links_[waypoint]); }
 
  private:
   enum class State : std::uint8_t { kUnused, kUnreached, kQueued, kLinked };
