@@ -17,6 +17,7 @@ earshot_test(engine_test
     physics_test.cc
     query_test.cc
     room.cc
+    routes_test.cc
     sealed_test.cc
     simplify_test.cc
     sources_test.cc
