@@ -176,7 +176,7 @@ class Retracer {
                              false,         &need}(0);
     AdoptRoutesStage<Tracer>{scene_.tracer, scene_.edges, pair_, &need,
                              kNoProposals,  nullptr,      true}(0);
-    DiffractStage<Tracer>{scene_.tracer, scene_.edges, pair_, scene_.surfaces}(0);
+    DiffractStage<Tracer>{scene_.tracer, scene_.edges, pair_, scene_.surfaces, true}(0);
   }
 
   History history_{};

@@ -14,10 +14,22 @@ std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 2 ? 4 : endpoin
 // On a level with this much surface, most sound soon escapes, and the cache is slow to fill.
 bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
+bool IsHasty(Quality quality, const Match& match) {
+  return quality == Quality::kRealtime && match.is_under_way;
+}
+
 }  // namespace
 
-Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
-                 std::size_t sources) {
+Match::Match(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by, bool has_events)
+    : listeners(heard_by.size()), sources(made_by.size()) {
+  const auto has_past = [](const Endpoint& end) { return end.moved_m <= kMaxStepMetres; };
+  const auto moves = [&](const Endpoint& end) { return end.moved_m > 0.1f && has_past(end); };
+  is_under_way = listeners <= 2 && !has_events && std::ranges::all_of(heard_by, moves) &&
+                 std::ranges::all_of(made_by, has_past);
+}
+
+Effort EffortFor(Quality quality, const Layout& layout, const Match& match) {
+  const std::size_t listeners = match.listeners, sources = match.sources;
   constexpr std::uint32_t kAll = 1 << 30;
   if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
@@ -38,28 +50,37 @@ Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners,
   const auto share = [&](std::uint32_t in_all, std::uint32_t least) {
     return std::max(in_all / static_cast<std::uint32_t>(listeners), least) * scale;
   };
-  return {.listener_rays = 224 * scale * Boost(listeners),
-          .source_rays = (sources > 128 ? 128 : 224) * scale * Boost(sources),
-          .even_share = 0.25f,
-          .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
-          .crossings = layout.transmits ? 2u : 0u,
-          .patience = listeners <= 2 ? 20.0f : 0,
-          .matches = spare > 1 ? 128 * spare : 80,
-          .mirror_spread = spare > 1 ? kSureSpread : 0.7f,
-          .scatter_blocks = 4 * scale,
-          .scatter_tests = 6 * scale,
-          .drift_per_m2 = 0.09f,
-          .shape_gain = spare < 4 ? 0.3f : 1,
-          .tail_share = 0.33f,
-          .pace = {.keen = share(256, 4), .traced = share(4096, 32)}};
+  Effort effort = {.listener_rays = 224 * scale * Boost(listeners),
+                   .source_rays = (sources > 128 ? 128 : 224) * scale * Boost(sources),
+                   .even_share = 0.25f,
+                   .walkers = (IsVast(layout.area_m2) ? 256 : 512) * scale * Boost(listeners),
+                   .crossings = layout.transmits ? 2u : 0u,
+                   .patience = listeners <= 2 ? 20.0f : 0,
+                   .matches = spare > 1 ? 128 * spare : 80,
+                   .mirror_spread = spare > 1 ? kSureSpread : 0.7f,
+                   .scatter_blocks = 4 * scale,
+                   .scatter_tests = 6 * scale,
+                   .drift_per_m2 = 0.09f,
+                   .shape_gain = spare < 4 ? 0.3f : 1,
+                   .tail_share = 0.33f,
+                   .pace = {.keen = share(256, 4), .traced = share(4096, 40)}};
+  if (IsHasty(quality, match)) {
+    effort.listener_rays /= 2;
+    effort.source_rays = sources > 8 ? 96 : effort.source_rays / 2;
+    effort.walkers /= 2;
+    effort.patience /= 2;
+    effort.matches = std::max(effort.matches / 8, 80u);
+  }
+  return effort;
 }
 
-Rota RotaAfter(const Rota& last, std::size_t listeners, std::size_t sources) {
-  const std::size_t pairs = listeners * sources;
-  const std::size_t wanted = std::max(pairs / 128, listeners / 8);
-  const auto period = static_cast<std::uint32_t>(
-      std::bit_floor(std::clamp<std::size_t>(wanted, 1, Rota::kLongestWait)));
-  return {last.update + 1, period, listeners < std::min(period, Pace::kMaxPeriod)};
+Rota RotaAfter(const Rota& last, Quality quality, const Match& match) {
+  const std::size_t least = IsHasty(quality, match) ? 8 : 1;
+  const std::size_t wanted =
+      std::max({match.listeners * match.sources / 128, match.listeners / 8, least});
+  const auto period =
+      static_cast<std::uint32_t>(std::bit_floor(std::min<std::size_t>(wanted, Rota::kLongestWait)));
+  return {last.update + 1, period, match.listeners < std::min(period, 16u)};
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "engine/geometry/layout.h"
 #include "engine/stages/pace.h"
@@ -31,9 +32,20 @@ struct Effort {
   Pace pace;
 };
 
+// Who an update is for.
+struct Match {
+  Match(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by, bool has_events);
+
+  std::size_t listeners;
+  std::size_t sources;
+  // Its one or two listeners are on the move, and no pair starts afresh. What they hear then
+  // changes at every update by more than extra rays would take off its noise.
+  bool is_under_way;
+};
+
 // A small match can afford more for each listener, source and pair.
-Effort EffortFor(Quality quality, const Layout& layout, std::size_t listeners, std::size_t sources);
-Rota RotaAfter(const Rota& last, std::size_t listeners, std::size_t sources);
+Effort EffortFor(Quality quality, const Layout& layout, const Match& match);
+Rota RotaAfter(const Rota& last, Quality quality, const Match& match);
 
 // For the visibility cache.
 struct CacheEffort {

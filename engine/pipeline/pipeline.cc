@@ -106,7 +106,8 @@ void FillPackets(const Frame& frame, const BatchResults& results,
       const auto last = [&]() -> const Packet& {
         return last_packets[frame.listeners[listener].previous];
       };
-      if (results.plans[pair] == Plan::kKeep) {
+      if (results.plans[pair] == Plan::kKeep ||
+          (results.plans[pair] == Plan::kTrace && results.pairs[pair].is_kept)) {
         if (const HeardSource* kept = last().Find(label.id, label.generation))
           Append(Labelled(label, *kept), last().PathsOf(*kept), packets[listener]);
       } else if (results.plans[pair] != Plan::kOutOfRange) {

@@ -65,7 +65,8 @@ class Router {
                                              starts_.Write(proposals.starts),
                                              points_.Write(proposals.points), rota.IsLeisurely()});
     device_.BeginStage("diffract");
-    device_.ForEach(pair_count, DiffractStage<Tracer>{tracer, edges_, pairs, surfaces});
+    device_.ForEach(pair_count,
+                    DiffractStage<Tracer>{tracer, edges_, pairs, surfaces, rota.IsLeisurely()});
   }
 
   void EndUpdate() { pathfinder_.EndUpdate(); }

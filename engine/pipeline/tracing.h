@@ -33,7 +33,7 @@ class Tracing {
     pause_ = &pause;
     device_.BeginStage("poses");
     cast_.Take(frame, scene_.tracer());
-    ChooseEffort();
+    ChooseEffort({frame.listeners, frame.sources, !frame.events.empty()});
     const std::span<const Plan> plans = cast_.ReadPlans();
     const std::span<const Endpoint> listeners = listeners_.endpoints.Read();
     const auto is_needed = [](const Endpoint& listener) { return listener.is_needed != 0; };
@@ -89,9 +89,9 @@ class Tracing {
 
   [[nodiscard]] bool UsesCache() const { return settings_.quality != Quality::kReference; }
 
-  void ChooseEffort() {
-    effort_ = EffortFor(settings_.quality, *venue_.layout, listeners_.size(), sources_.size());
-    rota_ = RotaAfter(rota_, listeners_.size(), sources_.size());
+  void ChooseEffort(const Match& match) {
+    effort_ = EffortFor(settings_.quality, *venue_.layout, match);
+    rota_ = RotaAfter(rota_, settings_.quality, match);
     listeners_.Orient(effort_.listener_rays, effort_.even_share);
     sources_.Orient(effort_.source_rays, effort_.even_share);
   }

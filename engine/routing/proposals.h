@@ -10,8 +10,11 @@ namespace earshot {
 
 // What a pair asks for in one update.
 struct Need {
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsAny() const { return reach_m > 0 || flips; }
+
   float reach_m;     // Proposals of up to this length; 0 for none.
-  bool looks_round;  // For ways beside what blocks the straight line. True if it asks for anything.
+  bool looks_round;  // For ways beside what blocks the straight line, and for a second route.
+  bool flips;        // For ways on the other side of its bends.
   bool is_urgent;    // It is new, or has lost its best route.
 };
 

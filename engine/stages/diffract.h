@@ -15,20 +15,19 @@ template <typename Tracer>
 struct DiffractStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     const Sample& sample = pairs.samples[item];
-    if (sample.is_idle) return;
+    if (!sample.is_rerouted) return;
     Routes& routes = pairs.history(item).routes;
     const Endpoint& source = pairs.source(item);
     const Vec3 listener = pairs.listener(item).position;
-    if (!sample.is_due) Stretch(listener, source.position, routes);
     routes.ends[0] = listener;
     routes.ends[1] = source.position;
-    if (!sample.is_due) return;
+    routes.strain = 0;
     routes.lit_share = Splat(1);
     routes.lit_edge.along = {0, 0, 0};
     routes.path_count = 0;
     if (routes.count == 0) return;
     const Tightener<Tracer> tightener = {tracer.Ignoring(source.owner),
-                                         edges.Ignoring(source.owner), true, false};
+                                         edges.Ignoring(source.owner), is_leisurely, false};
     const Shadows<Tracer> shadows(tightener.tracer, tightener.edges, listener, source.position,
                                   source.radius_m);
 
@@ -67,7 +66,7 @@ struct DiffractStage {
     }
 
     for (int i = 0; i < routes.count; ++i) {
-      if (shares[i] == 0) continue;
+      if (shares[i] <= (i > 0 ? kLeastShare : 0)) continue;
       if (!sample.has_line_of_sight && AddBouncesBeside(tightener.tracer, lines[i], i, routes))
         continue;
       const Grounds<Tracer> grounds(tightener, lines[i]);
@@ -88,24 +87,11 @@ struct DiffractStage {
   EdgeFinder edges;
   PairBatch pairs;
   const Surface* surfaces;
+  bool is_leisurely;  // See Rota.
 
  private:
-  // Moves the paths' ends, and leaves their bends where they are. The loss follows the detour.
-  EARSHOT_HOST_DEVICE static void Stretch(Vec3 listener, Vec3 source, Routes& routes) {
-    const float old_straight_m = Length(routes.ends[1] - routes.ends[0]);
-    for (int i = 0; i < routes.path_count; ++i) {
-      DiffractedPath& path = routes.paths[i];
-      const float more_m = Length(path.first_bend - listener) + Length(path.last_bend - source) -
-                           Length(path.first_bend - routes.ends[0]) -
-                           Length(path.last_bend - routes.ends[1]);
-      const float distance_m = Max(path.distance_m + more_m, Length(source - listener));
-      const Bands by_edge = PassedByEdge(distance_m - Length(source - listener)) /
-                            PassedByEdge(Max(path.distance_m - old_straight_m, 0.0f));
-      path.energy = Pack(Unpack(path.energy) * by_edge *
-                         (Spreading(distance_m) / Spreading(path.distance_m)));
-      path.distance_m = distance_m;
-    }
-  }
+  // A second route with less of the energy has no bounces.
+  static constexpr float kLeastShare = 0.08f;
 
   EARSHOT_HOST_DEVICE static std::uint32_t IdOf(const Route& route, int ends) {
     return kDiffractedIds | ((route.number << 2 | ends) & 0xffffff);

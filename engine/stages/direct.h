@@ -17,13 +17,17 @@ struct DirectStage {
     const Endpoint& source = pairs.source(item);
     History& history = pairs.history(item);
 
-    if (sample.is_due) Prefetch(history.routes.kept, history.routes.kept + kMaxRoutes);
+    if (!sample.is_dozing || history.has_line_of_sight) Fetch(history, sample.is_traced);
     const Tracer own = tracer.Ignoring(source.owner);
     sample.straight_m = Length(source.position - listener.position);
     sample.is_due = sample.is_due ||
                     std::fabs(sample.straight_m - history.due_m) > 0.3f * history.due_m ||
                     pairs.events.IsCrossed(listener.position, source.position);
-    if (transmits && sample.straight_m >= 1e-6f) {
+    sample.is_dozing = sample.is_dozing && !sample.is_due && !history.has_line_of_sight &&
+                       !Sees(own, listener.position, source.position);
+    if (sample.is_dozing) {
+      sample.has_line_of_sight = false;
+    } else if (transmits && sample.straight_m >= 1e-6f) {
       PassWalls(own, listener.position, source.position, sample, history);
     } else {
       sample.has_line_of_sight = Sees(own, listener.position, source.position);
@@ -32,7 +36,7 @@ struct DirectStage {
     sample.is_due = sample.is_due || sample.has_line_of_sight != history.has_line_of_sight;
     history.has_line_of_sight = sample.has_line_of_sight;
     sample.by_capsules = pairs.PassedByCapsules(listener, source);
-    history.passed_by_capsules = MeanOf(sample.by_capsules);
+    if (!sample.is_dozing) history.passed_by_capsules = MeanOf(sample.by_capsules);
     sample.window = EarlyWindow::After(
         sample.straight_m,
         sample.has_line_of_sight || sample.is_fresh ? 0 : history.first_detour_m);
@@ -48,6 +52,14 @@ struct DirectStage {
  private:
   // A path that walls leave less than this may keep its old loss until the pair is due.
   static constexpr float kFaint = 1e-5f;
+
+  // What the next stages read. Few routes have more than a handful of corners.
+  EARSHOT_HOST_DEVICE static void Fetch(const History& history, bool is_traced) {
+    Prefetch(&history.sampled, history.routes.kept);
+    if (!is_traced) return;
+    Prefetch(&history.response);
+    for (const Route& route : history.routes.kept) Prefetch(&route, &route.line[5]);
+  }
 
   EARSHOT_HOST_DEVICE void PassWalls(const Tracer& own, Vec3 from, Vec3 to, Sample& sample,
                                      History& history) const {

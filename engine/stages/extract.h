@@ -11,6 +11,7 @@ namespace earshot {
 EARSHOT_HOST_DEVICE inline Direction ToDirection(Vec3 v) { return {v.x, v.y, v.z}; }
 
 struct PairResult {
+  bool is_kept;  // As it was in the last packet.
   // The pair was not due. Its reflections are those of the last packet, so much later, and with the
   // sampled ones so much stronger.
   bool is_carried;
@@ -104,7 +105,8 @@ struct ExtractStage {
 
     path_counts[item] = 0;
     results[item].has_late = results[item].is_carried = false;
-    if (sample.is_idle) return;
+    results[item].is_kept = sample.is_dozing && !sample.is_due;
+    if (sample.is_idle || results[item].is_kept) return;
     PathList list = {to_game, paths + item * static_cast<std::size_t>(Room(max_taps))};
     if (!sample.is_due) return Carry(item, list);
     history.straight_m = history.due_m = sample.straight_m;

@@ -83,15 +83,16 @@ class ImageSearch {
   }
 
   // The rays may miss a narrow or far mirror, so this tries those of each missing path. In case
-  // they have moved, it then aims a ray where the path last came from.
-  EARSHOT_HOST_DEVICE void SeekLostPaths() {
+  // they have moved, a thorough search then aims a ray where the path last came from.
+  EARSHOT_HOST_DEVICE void SeekLostPaths(bool is_thorough) {
     for (std::uint32_t left = lost_; left != 0; left &= lost_ & (left - 1)) {
       const std::uint32_t i = LowestSetBit(left);
       Mirrors mirrors = history_.kept[i].mirrors;
       Confirm(mirrors);
       Bands energy = Splat(1);
       Vec3 last_bounce;
-      if ((lost_ >> i & 1) != 0 && Follow(mirrors.planes[0].point, mirrors, energy, last_bounce)) {
+      if (is_thorough && (lost_ >> i & 1) != 0 &&
+          Follow(mirrors.planes[0].point, mirrors, energy, last_bounce)) {
         Confirm(mirrors);
       }
     }
@@ -213,7 +214,8 @@ struct ImageSourceStage {
       search.Confirm(
           MirrorsFrom(candidates.first_hits[i], static_cast<int>(candidates.keys[i] & 3)));
     }
-    search.SeekLostPaths();
+    const bool is_still = pairs.history(item).still_updates > 0;
+    search.SeekLostPaths(spread >= kSureSpread || is_still);
   }
 
   EARSHOT_HOST_DEVICE void Find(std::uint32_t item, Candidates& candidates) const {

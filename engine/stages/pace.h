@@ -8,20 +8,22 @@
 
 // How often each pair gets each kind of work. Every pair's straight path is found at every update.
 // A traced pair also gets a new reflected level, and a due one new routes, taps and decay times.
+// One that is faint and hidden dozes at most updates: it only looks whether it is still hidden.
 namespace earshot {
 
 struct Pace {
-  static constexpr std::uint32_t kMaxPeriod = 16;
+  static constexpr std::uint32_t kDozePeriod = 4;
 
   // A listener's `keen` loudest sources are due at every update, as many again at every second one,
   // and the rest ever more seldom.
   [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t PeriodOf(std::uint32_t rank) const {
-    const std::uint32_t step = rank / keen;
-    return step < 1 ? 1 : step < 2 ? 2 : step < 8 ? 4 : step < 16 ? 8 : kMaxPeriod;
+    if (rank >= traced) return rank < 2 * traced ? 16 : Rota::kLongestWait;
+    return rank < keen ? 1 : rank < 2 * keen ? 2 : rank < 8 * keen ? 4 : 8;
   }
 
   std::uint32_t keen;
-  std::uint32_t traced;  // How many of a listener's loudest are traced even when not due.
+  std::uint32_t
+      traced;  // How many of a listener's loudest are traced even when not due. The rest are faint.
 };
 
 // A change matters to a pair if the listener hears it nearly as well as it hears the source.
@@ -43,8 +45,7 @@ struct PaceStage {
     };
     std::uint16_t ranks[kGrades + 1] = {};
     for (std::uint32_t item = first; item < end; ++item) {
-      Prefetch(&pairs.history(item), pairs.history(item).routes.kept);
-      Prefetch(&pairs.history(item).response);
+      Prefetch(&pairs.history(item), &pairs.history(item).sampled);
     }
     for (std::uint32_t item = first; item < end; ++item) {
       if (pairs.history(item).plan == Plan::kTrace) ++ranks[grade_of(item) + 1];
@@ -58,13 +59,16 @@ struct PaceStage {
           history.plan == Plan::kOutOfRange || (history.plan == Plan::kKeep && !wakes_all);
       sample.is_fresh = history.plan == Plan::kStart;
       sample.is_traced = sample.is_due = !sample.is_idle;
+      sample.is_faint = sample.is_dozing = false;
       if (history.plan != Plan::kTrace || wakes_all) continue;
       const std::uint32_t rank = ranks[grade_of(item)]++;
       // One that has just stopped needs a few updates to find where its window starts.
       const bool is_settling = history.still_updates > 0 && history.still_updates <= 3;
       sample.is_due = is_settling || IsStirred(pairs.listener(item), MeanOf(history.level)) ||
                       rota.IsTurn(pairs, item, pace.PeriodOf(rank));
-      sample.is_traced = sample.is_due || rank < pace.traced;
+      sample.is_faint = rank >= pace.traced;
+      sample.is_traced = sample.is_due || !sample.is_faint;
+      sample.is_dozing = !sample.is_traced && !rota.IsTurn(pairs, item, Pace::kDozePeriod);
     }
   }
 

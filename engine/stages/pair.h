@@ -128,6 +128,9 @@ struct Sample {
   // See pace.h.
   bool is_traced;
   bool is_due;
+  bool is_faint;      // Not among its listener's loudest.
+  bool is_dozing;     // Unless it turns out to be due, it sends what it last sent.
+  bool is_rerouted;   // Its diffracted paths are made anew.
   bool has_clusters;  // It was due by the time that it was traced.
   int exact_count;
   ExactPath exact[kMaxExactPaths];
@@ -226,7 +229,7 @@ EARSHOT_HOST_DEVICE inline bool IsTraced(Plan plan) {
 }
 
 // What a pair remembers between updates.
-struct History {
+struct alignas(64) History {
   Plan plan;
   bool has_line_of_sight;
   bool is_audible;
@@ -244,6 +247,7 @@ struct History {
   float cluster_gain;           // Of all the samples since one last had clusters, together.
   float first_detour_m;
   std::uint32_t still_updates;
+  std::uint32_t layout;  // Which one its routes were checked against.
   Bands level;
   Bands through_walls;  // The share of the straight path that they pass.
   // The reflected energy last sent, through the air: the sampled part, the exact paths that were

@@ -22,7 +22,7 @@ struct Rota {
   }
 
   std::uint32_t update;
-  std::uint32_t period;   // Of the search for a better route, before its haste.
+  std::uint32_t period;   // Of the full search for better routes.
   bool splits_listeners;  // Otherwise one search serves all of a listener's pairs.
 };
 

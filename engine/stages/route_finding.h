@@ -7,6 +7,7 @@
 #include "engine/routing/proposals.h"
 #include "engine/routing/tightener.h"
 #include "engine/stages/rota.h"
+#include "engine/stages/stretch.h"
 
 // Keeps each pair's routes tight as it moves, and takes on better ones.
 namespace earshot {
@@ -53,57 +54,28 @@ struct TrackRoutesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
     needs[item] = {};
     Sample& sample = pairs.samples[item];
+    sample.is_rerouted = false;
     if (sample.is_idle) return;
-    Routes& routes = pairs.history(item).routes;
+    History& history = pairs.history(item);
+    Routes& routes = history.routes;
     const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
-    if (sample.is_fresh) routes.count = 0, routes.last_number = 0, routes.layout = layout;
-    const std::uint32_t layouts_ago = layout - routes.layout;
-    routes.layout = layout;
-    if (!sample.is_due &&
-        (layouts_ago == 0 || (layouts_ago == 1 && !IsUpset(routes, listener, source))))
-      return;
-    sample.is_due = true;
-    if (sample.has_line_of_sight) {
-      if (routes.count == 0) routes.kept[0].number = ++routes.last_number;
-      routes.count = 1;
-      KeptLine& line = routes.kept[0].line;
-      line.count = 0;
-      line.Add(Corner::Loose(listener)), line.Add(Corner::Loose(source));
-      return;
-    }
+    if (sample.is_fresh) routes.count = 0, routes.last_number = 0, history.layout = layout;
+    const std::uint32_t layouts_ago = layout - history.layout;
+    history.layout = layout;
+    sample.is_due =
+        sample.is_due || layouts_ago > 1 || (layouts_ago == 1 && IsUpset(routes, listener, source));
+    if (sample.is_dozing && !sample.is_due) return;
+    if (!sample.is_fresh) Stretch(listener, source, routes);
+    sample.is_rerouted = NeedsRerouting(item, sample, routes, layouts_ago);
+    if (!sample.is_rerouted) return;
+    if (!sample.has_line_of_sight) return Follow(item, sample, layouts_ago, routes);
 
-    const OwnerId owner = pairs.source(item).owner;
-    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
-                                         rota.IsLeisurely(), true};
-    const float length_m = routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity;
-    const bool is_due = rota.IsTurn(pairs, item, SearchPeriod(length_m)) ||
-                        (layouts_ago > 0 && MayHaveOpened(listener, source, length_m));
-    const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
-    bool has_lost_best = false;
-    for (int i = routes.count - 1; i >= 0; --i) {
-      KeptLine& kept = routes.kept[i].line;
-      const bool is_touched =
-          layouts_ago > 1 || (layouts_ago == 1 && IsTouched(kept, listener, source));
-      if (!is_touched && !is_due && StillServes(kept, listener, source)) continue;
-      Line line;
-      line.Assign(kept);
-      for (int k = 0; k < line.last(); ++k) {
-        if (is_due) line[k].is_dead_end[0] = line[k].is_dead_end[1] = false;
-        if (is_touched) line[k] = Corner::Loose(line[k].Lifted());
-      }
-      if (tightener.Tighten(line, listener, source, is_touched ? 8 : 5, kept) && kept.count > 2) {
-        continue;
-      }
-      has_lost_best = i == 0;
-      if (--routes.count > i) routes.kept[0] = routes.kept[1];
-    }
-    SortRoutes(routes);
-    Need& need = needs[item];
-    need.is_urgent = sample.is_fresh || has_lost_best;
-    need.looks_round = need.is_urgent || is_due || was_lit;
-    if (need.is_urgent || is_due) {
-      need.reach_m = routes.count > 0 ? routes.kept[0].line.Metres() + 1 : kInfinity;
-    }
+    if (routes.count == 0) routes.kept[0].number = ++routes.last_number;
+    routes.count = 1;
+    routes.least_detour_m = 0;
+    KeptLine& line = routes.kept[0].line;
+    line.count = 0;
+    line.Add(Corner::Loose(listener)), line.Add(Corner::Loose(source));
   }
 
   Tracer tracer;
@@ -116,13 +88,80 @@ struct TrackRoutesStage {
   Need* needs;
 
  private:
-  // Short routes are the loudest, and look for better ones most often.
-  [[nodiscard]] EARSHOT_HOST_DEVICE std::uint32_t SearchPeriod(float length_m) const {
-    const std::uint32_t haste = length_m < 12           ? 8
-                                : length_m < 20         ? 4
-                                : length_m < kFarMetres ? 2
-                                                        : 1;
-    return Max(rota.period / haste, 1u);
+  // A route up to this long goes by its strain, whether or not its pair is due. It is a little over
+  // kFarMetres, since a stretched route is too long.
+  static constexpr float kFollowedMetres = 36;
+  static constexpr float kFarStrain = 6;  // What a longer one bears, even when its pair is due.
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool NeedsRerouting(std::uint32_t item, const Sample& sample,
+                                                        const Routes& routes,
+                                                        std::uint32_t layouts_ago) const {
+    if (sample.is_fresh || sample.has_line_of_sight || routes.path_count == 0) return sample.is_due;
+    const float length_m = routes.paths[0].distance_m;
+    if (length_m < kFollowedMetres) {
+      return sample.is_due ||
+             (!sample.is_faint && (routes.strain > 1 || SeeksShortCut(item, length_m)));
+    }
+    return sample.is_due &&
+           (routes.strain > kFarStrain || layouts_ago > 0 || !IsMoving(item) ||
+            routes.kept[0].line.count == 2 || rota.IsTurn(pairs, item, rota.period));
+  }
+
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool IsMoving(std::uint32_t item) const {
+    return pairs.listener(item).moved_m + pairs.source(item).moved_m > 0;
+  }
+
+  // Between full searches, a near pair asks the graph only for a way that may beat its best.
+  [[nodiscard]] EARSHOT_HOST_DEVICE bool SeeksShortCut(std::uint32_t item, float length_m) const {
+    return length_m < kFarMetres && rota.IsTurn(pairs, item, Max(rota.period / 8, 1u));
+  }
+
+  // Tightens a hidden pair's routes, and says what it needs of the search.
+  EARSHOT_HOST_DEVICE void Follow(std::uint32_t item, const Sample& sample,
+                                  std::uint32_t layouts_ago, Routes& routes) const {
+    const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
+    const OwnerId owner = pairs.source(item).owner;
+    const Tightener<Tracer> tightener = {tracer.Ignoring(owner), edges.Ignoring(owner),
+                                         rota.IsLeisurely(), true};
+    const float length_m = routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity;
+    const bool is_turn = rota.IsTurn(pairs, item, rota.period);
+    // A faint pair that has a route puts off the full search until it stops.
+    const bool is_brief = sample.is_faint && routes.count > 0 && IsMoving(item);
+    const bool searches =
+        (is_turn && !is_brief) || (layouts_ago > 0 && MayHaveOpened(listener, source, length_m));
+    const bool seeks = searches || is_turn || (!sample.is_faint && SeeksShortCut(item, length_m));
+    const bool was_lit = routes.count > 0 && routes.kept[0].line.count == 2;
+    bool has_lost_best = false;
+    for (int i = routes.count - 1; i >= 0; --i) {
+      KeptLine& kept = routes.kept[i].line;
+      const bool is_touched =
+          layouts_ago > 1 || (layouts_ago == 1 && IsTouched(kept, listener, source));
+      const bool is_wanted = is_touched || searches || (seeks && i == 0);
+      if (!is_wanted && StillServes(kept, listener, source, i > 0)) continue;
+      Line line;
+      line.Assign(kept);
+      for (int k = 0; k < line.last(); ++k) {
+        if (searches) line[k].is_dead_end[0] = line[k].is_dead_end[1] = false;
+        if (is_touched) line[k] = Corner::Loose(line[k].Lifted());
+      }
+      if (tightener.Tighten(line, listener, source, is_touched ? 8 : 5, kept) && kept.count > 2) {
+        continue;
+      }
+      has_lost_best = i == 0;
+      if (--routes.count > i) routes.kept[0] = routes.kept[1];
+    }
+    SortRoutes(routes);
+
+    const float best_m = routes.count > 0 ? routes.kept[0].line.Metres() : kInfinity;
+    const float detour_m = routes.count > 0 ? routes.kept[0].line.Detour() : 0;
+    Need& need = needs[item];
+    need.is_urgent = sample.is_fresh || has_lost_best;
+    need.looks_round = need.is_urgent || searches || was_lit;
+    // A detour that grows may be that of a string dragged round a pillar.
+    need.flips = need.looks_round || (!sample.is_faint && best_m < kFarMetres && detour_m < 6 &&
+                                      detour_m > 1.3f * routes.least_detour_m);
+    routes.least_detour_m = need.flips ? detour_m : Min(routes.least_detour_m, detour_m);
+    need.reach_m = need.is_urgent || searches ? best_m + 1 : seeks ? best_m - 0.3f * detour_m : 0;
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsUpset(const Routes& routes, Vec3 listener,
@@ -159,11 +198,12 @@ struct TrackRoutesStage {
 
   // Deep in a shadow, a route's corners hardly matter until an end has moved some way. An end
   // that passes through a surface starts afresh, so the route cannot have closed.
-  EARSHOT_HOST_DEVICE static bool StillServes(const KeptLine& line, Vec3 listener, Vec3 source) {
+  EARSHOT_HOST_DEVICE static bool StillServes(const KeptLine& line, Vec3 listener, Vec3 source,
+                                              bool is_second) {
     const int last = line.last();
     const float listener_m = Length(listener - line[0].point);
     const float source_m = Length(source - line[last].point);
-    const float ease = line.Metres() < kFarMetres ? 1 : 2;
+    const float ease = is_second || line.Metres() > kFarMetres ? 2 : 1;
     return listener_m < 0.25f * ease * Length(line[1].point - line[0].point) &&
            source_m < 0.5f * ease * Max(Length(line[last - 1].point - line[last].point), ease) &&
            Max(listener_m, source_m) < ease * Min(0.2f * line.Detour(), 2.2f);
@@ -175,8 +215,9 @@ struct TrackRoutesStage {
 template <typename Tracer>
 struct AdoptRoutesStage {
   EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
-    if (!needs[item].looks_round) return;
-    const bool is_thorough = is_leisurely || needs[item].is_urgent;
+    const Need need = needs[item];
+    if (!need.IsAny()) return;
+    const bool is_thorough = is_leisurely || need.is_urgent;
     Routes& routes = pairs.history(item).routes;
     const Vec3 listener = pairs.listener(item).position, source = pairs.source(item).position;
     const OwnerId owner = pairs.source(item).owner;
@@ -188,8 +229,16 @@ struct AdoptRoutesStage {
     // The proposals, then ways round the whole obstacle, then round each bend's the other way.
     for (int i = 0;; ++i) {
       const int look = i - kProposalsPerPair, bend = look - kLooks + 1;
-      if (bend > 0 && (routes.count == 0 || bend >= routes.kept[0].line.last())) return;
-      if (look == 0) obstacle = FindObstacle(own, listener, source);
+      const bool has_route = routes.count > 0;
+      if (bend > 0 && (!need.flips || !has_route || bend >= routes.kept[0].line.last())) return;
+      if (look == 0) {
+        // A way that is too fine for the graph seldom lies beside a long detour.
+        if (!need.looks_round || (!is_thorough && has_route && routes.kept[0].line.Detour() > 2)) {
+          i += kLooks - 1;
+          continue;
+        }
+        obstacle = FindObstacle(own, listener, source);
+      }
       Line line;
       line.Add(Corner::Loose(listener));
       const bool has_line = look < 0   ? Straighten(own, item * kProposalsPerPair + i, source, line)
@@ -197,7 +246,7 @@ struct AdoptRoutesStage {
                                        : Flip(own, routes.kept[0].line, bend, line);
       if (!has_line) continue;
       line.Add(Corner::Loose(source));
-      if (!is_thorough && bend < 1 && !IsPromising(line, routes)) continue;
+      if (!is_thorough && bend < 1 && !IsPromising(line, routes, need.looks_round)) continue;
       KeptLine taut;
       if (tightener.Tighten(line, listener, source, 12, taut) && taut.count > 2)
         Offer(taut, routes);
@@ -314,7 +363,12 @@ struct AdoptRoutesStage {
   }
 
   // False of a line that is too long to be kept, or that would tighten into a route already kept.
-  EARSHOT_HOST_DEVICE static bool IsPromising(const Line& line, const Routes& routes) {
+  EARSHOT_HOST_DEVICE static bool IsPromising(const Line& line, const Routes& routes,
+                                              bool may_be_second) {
+    constexpr float kSlackMetres = 1;  // About what tightening takes off.
+    if (!may_be_second && routes.count > 0 &&
+        line.Metres() > routes.kept[0].line.Metres() + kSlackMetres)
+      return false;
     for (int i = 0; i < routes.count; ++i) {
       const KeptLine& kept = routes.kept[i].line;
       const float near_m = Min(std::sqrt(kept.Detour() * kept.Metres()) / 2, 1.5f);

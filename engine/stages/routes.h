@@ -32,7 +32,8 @@ struct Routes {
   Bands lit_share;  // What nearby edges leave of the straight path, if nothing blocks it.
   LitEdge lit_edge;
   Vec3 ends[2];          // The listener and the source, as the paths have them.
-  std::uint32_t layout;  // Which one the routes were checked against.
+  float strain;          // How far the paths have been stretched. At 1 they may be a decibel off.
+  float least_detour_m;  // Since the other sides of its bends were last tried.
   int path_count;
   DiffractedPath paths[kMaxDiffractedPaths];
 

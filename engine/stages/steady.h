@@ -27,9 +27,12 @@ struct SteadyStage {
 
     // What was sent cannot be scaled to a level that is far off, or that was not sent at all.
     const float energy = MeanOf(history.level);
-    sample.is_due =
-        sample.is_due || energy > 3 * history.due_energy || 3 * energy < history.due_energy ||
-        (!history.is_audible && Loudest(pairs, item, *air) * source.loudness >= listener.loudness);
+    const auto loudest = [&] {
+      return sample.is_dozing ? history.heard : Loudest(pairs, item, *air);
+    };
+    sample.is_due = sample.is_due || energy > 3 * history.due_energy ||
+                    3 * energy < history.due_energy ||
+                    (!history.is_audible && loudest() * source.loudness >= listener.loudness);
   }
 
   EARSHOT_HOST_DEVICE void Take(const Endpoint& listener, bool has_moved, Sample& sample,

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "tests/engine/room.h"
+#include "tests/engine/obstacles.h"
 
 namespace earshot {
 namespace {
@@ -86,6 +86,68 @@ TEST_P(PaceTest, AMuffledSourceHasItsWallsAtEveryUpdate) {
     ASSERT_NE(straight, heard.paths.end());
     EXPECT_NEAR(Db(straight->energy[k1kHz] * std::pow(Distance(source, listener), 2)),
                 step % 2 == 0 ? -60 : -30, 0.1);
+  }
+}
+
+TEST_P(PaceTest, AQuietRunnersSoundBendsAsForOneWhoSpawnsThere) {
+  MeshData mesh = BoxMesh({20, 4, 8});
+  AddPartition(mesh, 10, 3.5, 0.3);
+  AddBox(mesh, {13, 0, 3.6}, {13.6, 4, 4.2});
+  DeadRoom match(mesh, Options()), lone(mesh, Options());
+  const Position listener = {5, 1.5, 1};
+  match.PlaceListener(kListeners, listener);
+  // Across the shadow of the pillar, whose nearer side changes on the way.
+  for (int step = 0; step < 12; ++step) {
+    const Position source = {16, 1.5, 0.6 + 0.5 * step};
+    match.PlaceSource(kSources, source);
+    Step(match, step);
+    EXPECT_NEAR(LevelDb(match.Paths(kListeners, kSources)), LevelDb(lone.Spawn(source, listener)),
+                1)
+        << step;
+  }
+}
+
+// With so many listeners, each follows only its 40 loudest sources closely.
+TEST_P(PaceTest, AFaintSourceIsHeardAtOnceInSightOrWhenLouderAndSoonOtherwise) {
+  constexpr ListenerId kCrowd = 104;
+  constexpr SourceId kFaint = kSources;
+  DeadRoom room(TwoRooms(), Options());
+  for (SourceId id = 0; id < kSources; ++id) room.PlaceSource(id, At(id, 0));
+  for (ListenerId id = 0; id < kCrowd; ++id) room.PlaceListener(id, {8, 1.5, 4});
+  // How many listeners have its first path at this length. Their turns differ.
+  const auto count_after = [&](double z, float level_db, int updates) {
+    EXPECT_TRUE(room.world()
+                    .SetSource({.id = kFaint, .position_m = {16, 1.5, z}, .level_db = level_db})
+                    .ok());
+    room.Update(updates);
+    const double length_m =
+        z > 2 ? std::hypot(8, 4 - z) : std::hypot(2, 0.5) + std::hypot(6, 3.5 - z);
+    ListenerId count = 0;
+    for (ListenerId id = 0; id < kCrowd; ++id) {
+      const std::vector<Path> paths = room.Paths(id, kFaint);
+      count += !paths.empty() && std::fabs(paths[0].delay_s * kSpeed - length_m) < 0.01 ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(count_after(0.5, 40, 1), kCrowd);
+  EXPECT_EQ(count_after(1, 40, 4), kCrowd);
+  EXPECT_EQ(count_after(1.5, 140, 1), kCrowd);
+  EXPECT_EQ(count_after(1.5, 40, 1), kCrowd);
+  EXPECT_EQ(count_after(2.2, 40, 1), kCrowd);
+}
+
+TEST_P(PaceTest, ALoneRunnerHasTheRoomsLevelAndDecay) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.05f, 1), Options());
+  for (SourceId id = 0; id < 16; ++id) room.PlaceSource(id, kRoomSource);
+  for (int step = 9; step >= 0; --step) {
+    room.PlaceListener(0, {7, 1.5, 5 - 0.4 * step});
+    room.Update(1);
+  }
+  // As in DecayTest.
+  for (SourceId id = 0; id < 16; ++id) {
+    const Heard heard = Heard::In(room.world().packets()[0], id);
+    EXPECT_NEAR(Db(heard.Reflected()), 4.72, 0.5);
+    EXPECT_NEAR(heard.late.decay_s[k1kHz], 3.34, 0.05 * 3.34);
   }
 }
 
