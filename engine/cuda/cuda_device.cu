@@ -66,13 +66,24 @@ std::string DescribeCudaDevice() {
 }
 
 CudaDevice::CudaDevice(std::size_t budget_bytes) : budget_bytes_(budget_bytes) {
-  CheckCuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking));
+  for (Lane* lane : {&lane_, &spare_lane_}) {
+    CheckCuda(cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking));
+    CheckCuda(cudaEventCreateWithFlags(&lane->reached, cudaEventDisableTiming));
+  }
 }
 
 CudaDevice::~CudaDevice() {
-  Free(scratch_, scratch_bytes_);
-  for (cudaEvent_t event : events_) cudaEventDestroy(event);
-  cudaStreamDestroy(stream_);
+  for (Lane* lane : {&lane_, &spare_lane_}) Free(lane->scratch, lane->scratch_bytes);
+  for (Lane* lane : {&lane_, &spare_lane_}) {
+    for (cudaEvent_t event : lane->events) cudaEventDestroy(event);
+    cudaEventDestroy(lane->reached);
+    cudaStreamDestroy(lane->stream);
+  }
+}
+
+void CudaDevice::Follow(Lane& leader, Lane& follower) {
+  CheckCuda(cudaEventRecord(leader.reached, leader.stream));
+  CheckCuda(cudaStreamWaitEvent(follower.stream, leader.reached));
 }
 
 std::uint32_t CudaDevice::ListenersPerBatch(std::size_t bytes_per_listener) const {
@@ -80,11 +91,14 @@ std::uint32_t CudaDevice::ListenersPerBatch(std::size_t bytes_per_listener) cons
       std::max<std::size_t>(budget_bytes_ / 4 / bytes_per_listener, 1));
 }
 
+void CudaDevice::CheckRoom(std::size_t more_bytes) const {
+  if (used_bytes_ + shared_bytes_ + more_bytes <= budget_bytes_) return;
+  throw DeviceFault("the world needs more than its budget of " +
+                    std::to_string(budget_bytes_ >> 20) + " MiB of GPU memory");
+}
+
 void* CudaDevice::Allocate(std::size_t bytes) {
-  if (used_bytes_ + bytes > budget_bytes_) {
-    throw DeviceFault("the world needs more than its budget of " +
-                      std::to_string(budget_bytes_ >> 20) + " MiB of GPU memory");
-  }
+  CheckRoom(bytes);
   void* data = nullptr;
   CheckCuda(cudaMalloc(&data, bytes));
   used_bytes_ += bytes;
@@ -93,18 +107,35 @@ void* CudaDevice::Allocate(std::size_t bytes) {
 
 void CudaDevice::Free(void* data, std::size_t bytes) {
   if (data == nullptr) return;
-  cudaStreamSynchronize(stream_);
+  for (Lane* lane : {&lane_, &spare_lane_}) cudaStreamSynchronize(lane->stream);
   cudaFree(data);
   used_bytes_ -= bytes;
 }
 
+std::shared_ptr<const void> CudaDevice::Share(const void* data, std::size_t bytes) {
+  void* allocated = nullptr;
+  CheckCuda(cudaMalloc(&allocated, bytes));
+  const std::shared_ptr<void> copy(allocated, [](void* held) {
+    cudaDeviceSynchronize();  // The last world to use it may not have waited for its stages.
+    cudaFree(held);
+  });
+  CheckCuda(cudaMemcpyAsync(allocated, data, bytes, cudaMemcpyHostToDevice, cudaStreamPerThread));
+  CheckCuda(cudaStreamSynchronize(cudaStreamPerThread));
+  return copy;
+}
+
+void CudaDevice::ChargeShared(std::size_t bytes) {
+  shared_bytes_ = bytes;
+  CheckRoom(0);
+}
+
 // From pageable memory, the call returns once the bytes are staged, so `from` need not outlive it.
 void CudaDevice::Copy(void* to, const void* from, std::size_t bytes) {
-  CheckCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_));
+  CheckCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, lane_.stream));
 }
 
 void CudaDevice::Fill(void* data, unsigned char byte, std::size_t bytes) {
-  CheckCuda(cudaMemsetAsync(data, byte, bytes, stream_));
+  CheckCuda(cudaMemsetAsync(data, byte, bytes, lane_.stream));
 }
 
 const void* CudaDevice::Mirror::Read(CudaDevice& device, const void* data, std::size_t bytes,
@@ -115,7 +146,7 @@ const void* CudaDevice::Mirror::Read(CudaDevice& device, const void* data, std::
     capacity_ = capacity;
   }
   if (bytes > 0) device.Copy(pinned_, data, bytes);
-  CheckCuda(cudaStreamSynchronize(device.stream_));
+  CheckCuda(cudaStreamSynchronize(device.lane_.stream));
   return pinned_;
 }
 
@@ -125,12 +156,12 @@ void CudaDevice::Mirror::Release() {
 }
 
 char* CudaDevice::Scratch(std::size_t bytes) {
-  if (bytes > scratch_bytes_) {
-    Free(std::exchange(scratch_, nullptr), std::exchange(scratch_bytes_, 0));
-    scratch_ = static_cast<char*>(Allocate(bytes));
-    scratch_bytes_ = bytes;
+  if (bytes > lane_.scratch_bytes) {
+    Free(std::exchange(lane_.scratch, nullptr), std::exchange(lane_.scratch_bytes, 0));
+    lane_.scratch = static_cast<char*>(Allocate(bytes));
+    lane_.scratch_bytes = bytes;
   }
-  return scratch_;
+  return lane_.scratch;
 }
 
 std::uint32_t CudaDevice::Scan(std::uint32_t* counts, std::size_t count) {
@@ -138,7 +169,7 @@ std::uint32_t CudaDevice::Scan(std::uint32_t* counts, std::size_t count) {
   std::size_t bytes = 0;
   const auto scan = [&](void* scratch) {
     CheckCuda(cub::DeviceScan::ExclusiveSum(scratch, bytes, counts, counts,
-                                            static_cast<int>(count + 1), stream_));
+                                            static_cast<int>(count + 1), lane_.stream));
   };
   scan(nullptr);
   scan(Scratch(bytes));
@@ -158,7 +189,7 @@ void CudaDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std:
   const auto sort = [&](void* scratch) {
     CheckCuda(cub::DeviceRadixSort::SortPairs(
         scratch, bytes, joined, sorted, indices, order, static_cast<int>(count), 0,
-        static_cast<int>(std::bit_width(key_count)), stream_));
+        static_cast<int>(std::bit_width(key_count)), lane_.stream));
   };
   sort(nullptr);
   joined = reinterpret_cast<std::uint32_t*>(Scratch(3 * count * sizeof(*keys) + bytes));
@@ -170,25 +201,28 @@ void CudaDevice::GroupBy(const std::uint32_t* keys, std::uint32_t segments, std:
 }
 
 void CudaDevice::BeginStage(std::string_view name) {
-  if (stages_.size() == events_.size()) {
+  if (lane_.stages.size() == lane_.events.size()) {
     cudaEvent_t event = nullptr;
     CheckCuda(cudaEventCreate(&event));
-    events_.push_back(event);
+    lane_.events.push_back(event);
   }
-  CheckCuda(cudaEventRecord(events_[stages_.size()], stream_));
-  stages_.push_back(name);
+  CheckCuda(cudaEventRecord(lane_.events[lane_.stages.size()], lane_.stream));
+  lane_.stages.push_back(name);
 }
 
 std::vector<StageTime> CudaDevice::TakeTimes() {
   BeginStage({});
-  CheckCuda(cudaStreamSynchronize(stream_));
   std::vector<StageTime> times;
-  for (std::size_t i = 0; i + 1 < stages_.size(); ++i) {
-    float milliseconds = 0;
-    CheckCuda(cudaEventElapsedTime(&milliseconds, events_[i], events_[i + 1]));
-    AddStageTime(times, stages_[i], milliseconds / 1000);
+  for (Lane* lane : {&lane_, &spare_lane_}) {
+    CheckCuda(cudaStreamSynchronize(lane->stream));
+    for (std::size_t i = 0; i + 1 < lane->stages.size(); ++i) {
+      if (lane->stages[i].empty()) continue;
+      float milliseconds = 0;
+      CheckCuda(cudaEventElapsedTime(&milliseconds, lane->events[i], lane->events[i + 1]));
+      AddStageTime(times, lane->stages[i], milliseconds / 1000);
+    }
+    lane->stages.clear();
   }
-  stages_.clear();
   return times;
 }
 

@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/stats.h"
@@ -33,7 +35,7 @@ struct InTeams {
   Stage stage;
 };
 
-// Runs stages on the GPU; CpuDevice documents the members. Each world has a stream of its own, so
+// Runs stages on the GPU; CpuDevice documents the members. Each world has streams of its own, so
 // worlds overlap with each other and with the CPU's work. Only Scan, Mirror::Read and TakeTimes
 // wait for the device.
 class CudaDevice {
@@ -70,11 +72,26 @@ class CudaDevice {
   void Copy(void* to, const void* from, std::size_t bytes);
   void Fill(void* data, unsigned char byte, std::size_t bytes);
 
+  static std::shared_ptr<const void> Share(const void* data, std::size_t bytes);
+  void ChargeShared(std::size_t bytes);
+
+  void Overlap(const auto& aside, const auto& rest) {
+    Follow(lane_, spare_lane_);
+    std::swap(lane_, spare_lane_);
+    aside();
+    BeginStage({});
+    std::swap(lane_, spare_lane_);
+    rest();
+    BeginStage({});
+    Follow(spare_lane_, lane_);
+  }
+
   template <typename Stage>
   void ForEach(std::size_t count, const Stage& stage) {
     if (count == 0) return;
     const auto blocks = static_cast<unsigned>((count + kThreadsPerBlock - 1) / kThreadsPerBlock);
-    RunStage<<<blocks, kThreadsPerBlock, 0, stream_>>>(stage, static_cast<std::uint32_t>(count));
+    RunStage<<<blocks, kThreadsPerBlock, 0, lane_.stream>>>(stage,
+                                                            static_cast<std::uint32_t>(count));
     CheckCuda(cudaGetLastError());
   }
 
@@ -92,17 +109,28 @@ class CudaDevice {
   std::vector<StageTime> TakeTimes();
 
  private:
+  // A stream, and what its work needs to itself.
+  struct Lane {
+    cudaStream_t stream = nullptr;
+    cudaEvent_t reached = nullptr;
+    char* scratch = nullptr;
+    std::size_t scratch_bytes = 0;
+    std::vector<cudaEvent_t> events;
+    std::vector<std::string_view> stages;  // What began at each event in use.
+  };
+
+  // Has what `follower` is given next wait for all that `leader` has been given.
+  static void Follow(Lane& leader, Lane& follower);
+  void CheckRoom(std::size_t more_bytes) const;
   // Valid until the next call.
   char* Scratch(std::size_t bytes);
 
   const std::size_t budget_bytes_;
   std::size_t used_bytes_ = 0;
-  cudaStream_t stream_ = nullptr;
-  char* scratch_ = nullptr;
-  std::size_t scratch_bytes_ = 0;
+  std::size_t shared_bytes_ = 0;
+  Lane lane_;
+  Lane spare_lane_;
   Mirror total_;
-  std::vector<cudaEvent_t> events_;
-  std::vector<std::string_view> stages_;  // What began at each event in use.
 };
 
 }  // namespace earshot

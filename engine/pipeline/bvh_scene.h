@@ -8,12 +8,12 @@
 
 #include "engine/geometry/bvh_tracer.h"
 #include "engine/geometry/instance_tree.h"
-#include "engine/geometry/mesh_geometry.h"
 #include "engine/pipeline/buffer.h"
+#include "engine/pipeline/device_mesh.h"
 
 namespace earshot {
 
-// A layout as a two-level wide BVH in a device's memory. A mesh goes up once; when instances move,
+// A layout as a two-level wide BVH in a device's memory. When instances move,
 // only the small tree over the loose ones is rebuilt.
 template <typename Device>
 class BvhScene {
@@ -21,16 +21,14 @@ class BvhScene {
   explicit BvhScene(Device& device) : device_(device) {}
 
   void Set(const std::shared_ptr<const Layout>& layout) {
-    decltype(meshes_) old_meshes = std::exchange(meshes_, {});
+    Hold(*layout);
     tree_.Set(layout);
     std::vector<BvhInstance> leaves;
     leaves.reserve(tree_.items.size());
     for (const std::uint32_t item : tree_.items) {
-      const auto& geometry = layout->meshes[item];
-      if (!meshes_.contains(geometry)) meshes_.insert(old_meshes.extract(geometry));
-      const DeviceMesh& mesh = meshes_.try_emplace(geometry, device_, *geometry).first->second;
+      const DeviceMesh<Device>& mesh = MeshOf(*layout->meshes[item]);
       leaves.push_back(
-          {layout->placements[item], mesh.nodes.data(), mesh.triangles.data(), mesh.root});
+          {layout->placements[item], mesh.nodes.get(), mesh.triangles.get(), mesh.root});
     }
     tracer_ = {nodes_.Write(tree_.nodes),
                instances_.Write(leaves),
@@ -42,22 +40,27 @@ class BvhScene {
 
   [[nodiscard]] BvhTracer tracer() const { return tracer_; }
 
- private:
-  struct DeviceMesh {
-    DeviceMesh(Device& device, const MeshGeometry& geometry) : nodes(device), triangles(device) {
-      const MeshBvh bvh = BuildMeshBvh(geometry);
-      nodes.Write(bvh.tree.nodes);
-      triangles.Write(bvh.triangles);
-      root = bvh.tree.root;
-    }
+  // One of the layout's.
+  [[nodiscard]] const DeviceMesh<Device>& MeshOf(const MeshGeometry& geometry) const {
+    return *meshes_.at(&geometry);
+  }
 
-    Buffer<BvhNode, Device> nodes;
-    Buffer<BvhTriangle, Device> triangles;
-    std::uint32_t root;
-  };
+ private:
+  void Hold(const Layout& layout) {
+    decltype(meshes_) old_meshes = std::exchange(meshes_, {});
+    std::size_t bytes = 0;
+    for (const auto& geometry : layout.meshes) {
+      if (meshes_.contains(geometry.get())) continue;
+      meshes_.insert(old_meshes.extract(geometry.get()));
+      auto& mesh = meshes_[geometry.get()];
+      if (mesh == nullptr) mesh = DeviceMesh<Device>::Of(geometry);
+      bytes += mesh->bytes;
+    }
+    device_.ChargeShared(bytes);
+  }
 
   Device& device_;
-  std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;
+  std::map<const MeshGeometry*, std::shared_ptr<const DeviceMesh<Device>>> meshes_;
   InstanceTree tree_;
   Buffer<BvhNode, Device> nodes_{device_};
   Buffer<BvhInstance, Device> instances_{device_};

@@ -41,6 +41,12 @@ void* CpuDevice::Allocate(std::size_t bytes) {
 
 void CpuDevice::Free(void* data, std::size_t bytes) { operator delete(data, AlignmentFor(bytes)); }
 
+std::shared_ptr<const void> CpuDevice::Share(const void* data, std::size_t bytes) {
+  const std::shared_ptr<void> copy(Allocate(bytes), [bytes](void* held) { Free(held, bytes); });
+  Copy(copy.get(), data, bytes);
+  return copy;
+}
+
 void CpuDevice::Copy(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }

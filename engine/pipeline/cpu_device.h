@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -36,6 +37,18 @@ class CpuDevice {
   static void Free(void* data, std::size_t bytes);
   static void Copy(void* to, const void* from, std::size_t bytes);
   static void Fill(void* data, unsigned char byte, std::size_t bytes);
+
+  // A copy that outlives any one device. `bytes` is not 0.
+  static std::shared_ptr<const void> Share(const void* data, std::size_t bytes);
+  // Sets how much of such memory counts against this device's budget.
+  static void ChargeShared(std::size_t /*bytes*/) {}
+
+  // Calls two functions whose stages do not depend on each other's. `aside` does not pause, scan or
+  // read.
+  static void Overlap(const auto& aside, const auto& rest) {
+    rest();
+    aside();
+  }
 
   // Calls `stage` for every index under `count`.
   template <typename Stage>

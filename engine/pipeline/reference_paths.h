@@ -58,7 +58,6 @@ class ReferencePaths {
 
   // For the batch that was traced last.
   void Connect(const PairBatch& pairs, std::uint32_t count, const Detector* detectors) {
-    device_.BeginStage("gather");
     device_.ForEach(count * pairs.source_count,
                     ConnectPathsStage<Tracer>{venue_.scene.tracer(), pairs, detectors,
                                               steps_.data(), taken_.data(), slots_each_});

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "engine/pipeline/buffer.h"
@@ -21,15 +19,16 @@ class Router {
   Router(Device& device, bool spreads_fills) : device_(device), pathfinder_(spreads_fills) {}
 
   // Called before the first update, and before any other whose layout differs.
-  template <typename Tracer>
-  void SetLayout([[maybe_unused]] const Tracer& tracer, const std::shared_ptr<const Layout>& layout,
+  template <typename Scene>
+  void SetLayout(const Scene& scene, const std::shared_ptr<const Layout>& layout,
                  const Changes& changes) {
-    if constexpr (std::is_same_v<Tracer, EmbreeScene::Tracer>) {
+    if constexpr (std::is_same_v<Scene, EmbreeScene>) {
+      const EmbreeScene::Tracer tracer = scene.tracer();
       pathfinder_.SetLayout(layout, changes, &tracer);
       edges_ = pathfinder_.edges().Finder();
     } else {
       pathfinder_.SetLayout(layout, changes);
-      Upload(pathfinder_.edges());
+      Upload(pathfinder_.edges(), scene);
     }
 
     // Every leg of every route is tested against these, so many are merged into a few.
@@ -76,27 +75,13 @@ class Router {
  private:
   static constexpr std::size_t kMaxChanges = 64;
 
-  struct DeviceMesh {
-    DeviceMesh(Device& device, const MeshEdges& mesh) : nodes(device), edges(device) {
-      nodes.Write(mesh.tree.nodes);
-      edges.Write(mesh.edges);
-    }
-
-    Buffer<BvhNode, Device> nodes;
-    Buffer<Edge, Device> edges;
-  };
-
-  // A mesh goes up once.
-  void Upload(const EdgeTree& host) {
-    decltype(meshes_) old_meshes = std::exchange(meshes_, {});
+  template <typename Scene>
+  void Upload(const EdgeTree& host, const Scene& scene) {
     std::vector<EdgeInstance> instances = host.instances;
     for (std::size_t i = 0; i < instances.size(); ++i) {
-      const auto& geometry = host.layout->meshes[host.tree.items[i]];
-      if (!meshes_.contains(geometry)) meshes_.insert(old_meshes.extract(geometry));
-      const DeviceMesh& mesh =
-          meshes_.try_emplace(geometry, device_, geometry->edges()).first->second;
-      instances[i].nodes = mesh.nodes.data();
-      instances[i].edges = mesh.edges.data();
+      const auto& mesh = scene.MeshOf(*host.layout->meshes[host.tree.items[i]]);
+      instances[i].nodes = mesh.edge_nodes.get();
+      instances[i].edges = mesh.edges.get();
     }
     edges_ = {nodes_.Write(host.tree.nodes), instances_.Write(instances),
               material_map_.Write(host.layout->material_map), host.tree.root, 0};
@@ -110,7 +95,6 @@ class Router {
   bool has_event_ = false;
 
   EdgeFinder edges_ = {};
-  std::map<std::shared_ptr<const MeshGeometry>, DeviceMesh> meshes_;
   Buffer<BvhNode, Device> nodes_{device_};
   Buffer<EdgeInstance, Device> instances_{device_};
   Buffer<std::uint16_t, Device> material_map_{device_};

@@ -14,6 +14,7 @@
 #include "engine/stages/direct.h"
 #include "engine/stages/image_sources.h"
 #include "engine/stages/measure.h"
+#include "engine/stages/rank.h"
 #include "engine/stages/steady.h"
 #include "engine/stages/surroundings.h"
 
@@ -71,7 +72,8 @@ class Tracing {
       listeners_.Trace(scene_.tracer(), surfaces_.data(), venue_.chain_tracer, [] {});
       legs_.Prepare(listeners_, surfaces_.data(), cast_.haze());
     }
-    const PairBatch pairs = FindStraightPaths(listener, 1, true);
+    const PairBatch pairs = Pairs(listener, 1);
+    FindStraightPaths(pairs, 1, true);
     FindImageSources(pairs, sources_.size());
     Array<RoomMetrics> metrics(device_);
     device_.ForEach(sources_.size(),
@@ -123,40 +125,36 @@ class Tracing {
     }
 
     Begin("prepare");
+    device_.Overlap([&] { StudyRays(); },
+                    [&] {
+                      Begin("deposit");
+                      UsesCache() ? walks_.Deposit(sources_, cast_.haze()) : reference_.Prepare();
+                    });
+  }
+
+  void StudyRays() {
+    device_.BeginStage("prepare");
     listeners_.Study(effort_.scatter_blocks);
     sources_.Study(effort_.scatter_blocks);
-    Begin("prepare");
     legs_.Prepare(listeners_, surfaces_.data(), cast_.haze());
     device_.ForEach(sources_.size(),
                     SizeDetectorStage{sources_.Traced(), detectors_.Reset(sources_.size())});
-    if (UsesCache()) {
-      Begin("deposit");
-      walks_.Deposit(sources_, cast_.haze());
-    } else {
-      reference_.Prepare();
-    }
   }
 
   void TraceBatch(const Frame& frame, BatchResults& results) {
     const std::uint32_t first = results.first_listener, count = results.listener_count;
     const std::size_t pair_count = std::size_t{count} * sources_.size();
-    Begin("walk");
-    const VisitLog log =
-        UsesCache() ? walks_.Walk(listeners_, first, count, cast_.haze())
-                    : reference_.Trace(listeners_.endpoints.data() + first, count, cast_.haze());
-    device_.BeginStage("steady");
-    device_.ForEach(
-        role_ == Role::kUpdate ? count : 0,
-        SurroundingsStage{listeners_.endpoints.data(), first, listeners_.Traced(), cast_.events(),
-                          UsesCache() ? cache_.Map().records : nullptr, log});
-
-    const PairBatch pairs = FindStraightPaths(first, count, false);
-    Begin("routes");
-    const auto plans = results.plans.first(pair_count);
-    if (std::any_of(plans.begin(), plans.end(), IsTraced))
-      venue_.router.Route(role_, rota_, scene_.tracer(), pairs, count, surfaces_.data());
-    device_.ForEach(pair_count, SkipQuietStage{pairs, cast_.air(), rota_});
-    SampleReflections(pairs, count);
+    const PairBatch pairs = Pairs(first, count);
+    const auto walk = [&] { Walk(first, count); };
+    const auto find_paths = [&] { FindPaths(pairs, count, results.plans.first(pair_count)); };
+    if (cast_.events().empty()) {
+      device_.Overlap(walk, find_paths);
+    } else {  // The walks tell which pairs the events have stirred.
+      walk();
+      find_paths();
+    }
+    Begin("gather");
+    UsesCache() ? walks_.Gather(pairs, count) : reference_.Connect(pairs, count, detectors_.data());
 
     Begin("steady");
     device_.ForEach(pair_count,
@@ -167,33 +165,53 @@ class Tracing {
     Extract(pairs, frame, results);
   }
 
-  // Starts the samples of `count` listeners' pairs.
-  PairBatch FindStraightPaths(std::uint32_t first, std::uint32_t count, bool wakes_all) {
-    Begin("direct");
-    const std::size_t pair_count = std::size_t{count} * sources_.size();
-    const PairBatch pairs =
-        cast_.Pairs(first, samples_.Resize(Max(pair_count, samples_.size()), 0));
-    device_.ForEach(count, PaceStage{pairs, rota_, effort_.pace, wakes_all});
-    device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs, surfaces_.data(),
-                                                    venue_.layout->transmits});
-    return pairs;
+  void Walk(std::uint32_t first, std::uint32_t count) {
+    device_.BeginStage("walk");
+    const VisitLog log =
+        UsesCache() ? walks_.Walk(listeners_, first, count, cast_.haze())
+                    : reference_.Trace(listeners_.endpoints.data() + first, count, cast_.haze());
+    device_.BeginStage("steady");
+    device_.ForEach(
+        role_ == Role::kUpdate ? count : 0,
+        SurroundingsStage{listeners_.endpoints.data(), first, listeners_.Traced(), cast_.events(),
+                          UsesCache() ? cache_.Map().records : nullptr, log});
+    device_.BeginStage("field");
+    if (UsesCache()) walks_.SumFields(count);
   }
 
-  void SampleReflections(const PairBatch& pairs, std::uint32_t count) {
+  // Those of `count` listeners.
+  PairBatch Pairs(std::uint32_t first, std::uint32_t count) {
     const std::size_t pair_count = std::size_t{count} * sources_.size();
+    return cast_.Pairs(first, samples_.Resize(Max(pair_count, samples_.size()), 0));
+  }
+
+  // Starts the pairs' samples.
+  void FindStraightPaths(const PairBatch& pairs, std::uint32_t count, bool wakes_all) {
+    Begin("direct");
+    const std::size_t pair_count = std::size_t{count} * sources_.size();
+    device_.ForEach(pair_count, GradeStage{pairs, grades_.Reset(pair_count)});
+    device_.ForEach(count, RankStage{grades_.data(), sources_.size(), ranks_.Reset(pair_count)});
+    device_.ForEach(pair_count, PaceStage{pairs, ranks_.data(), rota_, effort_.pace, wakes_all});
+    device_.ForEach(pair_count, DirectStage<Tracer>{scene_.tracer(), pairs, surfaces_.data(),
+                                                    venue_.layout->transmits});
+  }
+
+  // All that takes no walk, but for the image sources.
+  void FindPaths(const PairBatch& pairs, std::uint32_t count, std::span<const Plan> plans) {
+    FindStraightPaths(pairs, count, false);
+    Begin("routes");
+    if (std::any_of(plans.begin(), plans.end(), IsTraced))
+      venue_.router.Route(role_, rota_, scene_.tracer(), pairs, count, surfaces_.data());
+    device_.ForEach(plans.size(), SkipQuietStage{pairs, cast_.air(), rota_});
     Begin("detect");
-    device_.ForEach(pair_count,
+    device_.ForEach(plans.size(),
                     DetectStage<Tracer>{scene_.tracer(), pairs, legs_.Legs(), detectors_.data()});
-    if (!UsesCache()) return reference_.Connect(pairs, count, detectors_.data());
     device_.BeginStage("single_scatter");
-    device_.ForEach(pair_count,
+    device_.ForEach(UsesCache() ? plans.size() : 0,
                     SingleScatterStage<Tracer>{scene_.tracer(), pairs, listeners_.scatterers(),
                                                sources_.scatterers(), surfaces_.data(),
                                                effort_.scatter_blocks, effort_.scatter_tests});
-    Begin("field");
-    walks_.SumFields(count);
-    Begin("gather");
-    walks_.Gather(pairs, count);
+    Begin("single_scatter");
   }
 
   void FindImageSources(const PairBatch& pairs, std::size_t pair_count) {
@@ -252,6 +270,8 @@ class Tracing {
 
   // For one batch of listeners.
   Array<Sample> samples_{device_};
+  Array<std::uint16_t> grades_{device_};
+  Array<std::uint16_t> ranks_{device_};
   Array<PairResult> results_{device_};
   Array<std::uint32_t> path_starts_{device_};
   Array<Path> spaced_paths_{device_};

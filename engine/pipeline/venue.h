@@ -30,7 +30,7 @@ struct Venue {
     for (const Material& material : layout->materials) host_surfaces.push_back(SurfaceOf(material));
     surfaces.Write(host_surfaces);
     scene.Set(layout);
-    router.SetLayout(scene.tracer(), layout, changes);
+    router.SetLayout(scene, layout, changes);
     return cache.SetLayout(CacheEffortFor(settings.quality, *layout), changes, surfaces.data());
   }
 

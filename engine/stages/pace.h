@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 
 #include "engine/stages/arrivals.h"
@@ -31,48 +30,29 @@ EARSHOT_HOST_DEVICE inline bool IsStirred(const Endpoint& listener, float energy
   return listener.stir > 0.002f * energy;
 }
 
-// Ranks each listener's sources by how loud they last were, and starts their samples. One item for
-// each listener in the batch.
+// Starts each pair's sample.
 struct PaceStage {
-  static constexpr int kGrades = 256;
-
-  EARSHOT_HOST_DEVICE void operator()(std::uint32_t in_batch) const {
-    const std::uint32_t first = in_batch * pairs.source_count, end = first + pairs.source_count;
-    // In steps of 3 dB, loudest first, and in order of source within a step.
-    const auto grade_of = [&](std::uint32_t item) {
-      const float loudness = pairs.history(item).heard * pairs.source(item).loudness;
-      return kGrades - 1 - static_cast<int>(std::bit_cast<std::uint32_t>(loudness) >> 23 & 0xff);
-    };
-    std::uint16_t ranks[kGrades + 1] = {};
-    for (std::uint32_t item = first; item < end; ++item) {
-      Prefetch(&pairs.history(item), &pairs.history(item).sampled);
-    }
-    for (std::uint32_t item = first; item < end; ++item) {
-      if (pairs.history(item).plan == Plan::kTrace) ++ranks[grade_of(item) + 1];
-    }
-    for (int grade = 0; grade < kGrades; ++grade) ranks[grade + 1] += ranks[grade];
-
-    for (std::uint32_t item = first; item < end; ++item) {
-      const History& history = pairs.history(item);
-      Sample& sample = pairs.samples[item];
-      sample.is_idle =
-          history.plan == Plan::kOutOfRange || (history.plan == Plan::kKeep && !wakes_all);
-      sample.is_fresh = history.plan == Plan::kStart;
-      sample.is_traced = sample.is_due = !sample.is_idle;
-      sample.is_faint = sample.is_dozing = false;
-      if (history.plan != Plan::kTrace || wakes_all) continue;
-      const std::uint32_t rank = ranks[grade_of(item)]++;
-      // One that has just stopped needs a few updates to find where its window starts.
-      const bool is_settling = history.still_updates > 0 && history.still_updates <= 3;
-      sample.is_due = is_settling || IsStirred(pairs.listener(item), MeanOf(history.level)) ||
-                      rota.IsTurn(pairs, item, pace.PeriodOf(rank));
-      sample.is_faint = rank >= pace.traced;
-      sample.is_traced = sample.is_due || !sample.is_faint;
-      sample.is_dozing = !sample.is_traced && !rota.IsTurn(pairs, item, Pace::kDozePeriod);
-    }
+  EARSHOT_HOST_DEVICE void operator()(std::uint32_t item) const {
+    const History& history = pairs.history(item);
+    Sample& sample = pairs.samples[item];
+    sample.is_idle =
+        history.plan == Plan::kOutOfRange || (history.plan == Plan::kKeep && !wakes_all);
+    sample.is_fresh = history.plan == Plan::kStart;
+    sample.is_traced = sample.is_due = !sample.is_idle;
+    sample.is_faint = sample.is_dozing = false;
+    if (history.plan != Plan::kTrace || wakes_all) return;
+    const std::uint32_t rank = ranks[item];
+    // One that has just stopped needs a few updates to find where its window starts.
+    const bool is_settling = history.still_updates > 0 && history.still_updates <= 3;
+    sample.is_due = is_settling || IsStirred(pairs.listener(item), MeanOf(history.level)) ||
+                    rota.IsTurn(pairs, item, pace.PeriodOf(rank));
+    sample.is_faint = rank >= pace.traced;
+    sample.is_traced = sample.is_due || !sample.is_faint;
+    sample.is_dozing = !sample.is_traced && !rota.IsTurn(pairs, item, Pace::kDozePeriod);
   }
 
   PairBatch pairs;
+  const std::uint16_t* ranks;  // See RankStage.
   Rota rota;
   Pace pace;
   bool wakes_all;
