@@ -16,7 +16,10 @@ struct StageTime {
 struct UpdateStats {
   std::vector<StageTime> stages;
   std::size_t patch_count = 0;   // Size of the visibility cache.
+  std::size_t kept_patches = 0;  // Those of them that earlier work had made.
   std::size_t traced_pairs = 0;  // The others had settled, or were out of range.
+  std::size_t kept_pairs = 0;    // Those that had settled.
+  std::size_t rays = 0;          // From listeners and sources, with one more for each bounce.
   bool is_filling = false;       // Some of the caches' work is left for later updates.
   // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
   // the update's packets are complete.

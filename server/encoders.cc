@@ -53,17 +53,19 @@ void Encoders::BeginPass(const Demand& demand, const Demand& newcomers, double n
   }
 }
 
-void Encoders::EncodePass(const Packet& packet, const Publisher& publish) {
+SourceCounts Encoders::EncodePass(const Packet& packet, const Publisher& publish) {
   const auto found = streams_.find(packet.listener);
-  if (found == streams_.end()) return;
+  if (found == streams_.end()) return {};
   Stream& stream = found->second;
   if (stream.wants_plain) publish(InPlain(packet, PacketForm::kPlainFast));
-  if (!stream.wants_compact) return;
+  if (!stream.wants_compact) return {};
   const Datagrams sent = {packet.listener,
                           stream.sender.Send(packet, now_s_, stream.bits_per_second)};
-  if (sent.datagrams.empty()) return;
-  publish({packet.listener, std::make_shared<const std::string>(EncodeDatagrams(sent)),
-           PacketForm::kCompact});
+  if (!sent.datagrams.empty()) {
+    publish({packet.listener, std::make_shared<const std::string>(EncodeDatagrams(sent)),
+             PacketForm::kCompact});
+  }
+  return packet.pass == 0 ? stream.sender.CountSources() : SourceCounts{};
 }
 
 }  // namespace earshot

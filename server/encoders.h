@@ -29,8 +29,8 @@ class Encoders {
   // Starts again for those whose compact packets are in `newcomers`.
   void BeginPass(const Demand& demand, const Demand& newcomers, double now_s);
   // In each form that was in demand then, unless the listener has since left. May be called for
-  // different listeners at once.
-  void EncodePass(const Packet& packet, const Publisher& publish);
+  // different listeners at once. Counts the compact stream's sources once in each update.
+  SourceCounts EncodePass(const Packet& packet, const Publisher& publish);
 
  private:
   struct Stream {

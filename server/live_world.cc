@@ -262,6 +262,7 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
                                                                        const Pause& pause) {
   demand.Merge(*readers_.demand());
   update_start_ = Clock::now();
+  if (has_slept_ || !periods_) update_age_.Forget(), direct_age_.Forget();
   // What was traced before a sleep is too old to pass on.
   if (std::exchange(has_slept_, false)) pass_due_ = Clock::time_point::max();
   absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(demand, pause);
@@ -270,6 +271,7 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
     const CpuMeter::Serving serving;
     for (const EncodedPacket& packet : *packets) readers_.Publish(packet);
     readers_.Flush();
+    update_age_.Replace(update_start_);
   }
   PassAndPublish();
   return packets;
@@ -289,7 +291,7 @@ void LiveWorld::PassAndPublish() {
   if (periods_) pass_due_ = start + periods_->direct_pass;
   const Demand newcomers = readers_.TakeNewcomers();
   const std::shared_ptr<const Demand> demand = readers_.demand();
-  if (!demand->WantsPasses()) return;
+  if (!demand->WantsPasses()) return direct_age_.Forget();
   const double now_s = periods_ ? std::chrono::duration<double>(start.time_since_epoch()).count()
                                 : kLockStepSeconds * static_cast<double>(match_->updates());
   // Within a job, the jobs behind it must wait.
@@ -301,6 +303,7 @@ void LiveWorld::PassAndPublish() {
   is_passing_ = false;
   const CpuMeter::Serving serving;
   readers_.Flush();
+  direct_age_.Replace(start);
   has_news_ = true;  // A job may have been too large for the pass.
   // Passes grow dearer as an update grows older, so they must not be let take all its time.
   const Clock::time_point end = Clock::now();

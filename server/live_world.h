@@ -129,6 +129,8 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   Clock::duration interrupted_{};  // Since then, by requests.
   Clock::time_point pass_due_;
   Clock::time_point queried_until_;  // The clock runs until then, with or without readers.
+  ResultAge update_age_{telemetry_.update_age_seconds};
+  ResultAge direct_age_{telemetry_.direct_age_seconds};
 
   std::mutex mutex_;  // Guards the two members after `wake_`. Taken before that of `readers_`.
   std::condition_variable wake_;

@@ -56,6 +56,7 @@ Match::~Match() {
 
 v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes) {
   const CpuMeter::Serving serving;
+  telemetry_.edit_bytes_received.Increment(static_cast<double>(edits.ByteSizeLong()));
   v1::EditReport report;
   report.set_first_update(updates_ + 1);
   const auto check = [&](const absl::Status& status) {
@@ -153,7 +154,9 @@ void Match::PassDirect(const Demand& demand, const Demand& newcomers, double now
     encoders_.BeginPass(demand, newcomers, now_s);
     const auto take = [&](const Packet& packet) {
       const CpuMeter::Serving serving;
-      encoders_.EncodePass(packet, publish);
+      const SourceCounts counts = encoders_.EncodePass(packet, publish);
+      telemetry_.compact_sources.Increment(static_cast<double>(counts.audible));
+      telemetry_.shed_sources.Increment(static_cast<double>(counts.shed));
     };
     world_->PassDirect({take, wants_pause, Timed(pause, paused_s)});
     telemetry_.direct_pass_seconds.Observe(SecondsSince(start) - paused_s);

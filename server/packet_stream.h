@@ -34,6 +34,7 @@ class PacketStream : public Reactor, public Subscriber {
     auto stream = std::make_shared<Stream>(telemetry, std::forward<Arguments>(arguments)...);
     stream->self_ = stream;
     telemetry.streams.Increment();
+    telemetry.streams_opened.Increment();
     return stream;
   }
 

@@ -107,6 +107,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   absl::Status status = Validate(options);
   if (!status.ok()) return status;
   auto state = std::make_unique<State>(options);
+  state->telemetry.tracing_threads.Set(state->compute.threads());
   status = state->telemetry.SetLogLevel(options.log_level);
   if (status.ok() && !options.data_dir.empty()) status = PrepareMeshDirectory(options.data_dir);
   if (status.ok() && !options.metrics.empty()) {

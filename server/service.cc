@@ -75,6 +75,7 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
           absl::StrCat("the chunks hold more than size_bytes, which is ", size_));
     }
     bytes_ += request_.chunk();
+    telemetry_.mesh_bytes_received.Increment(static_cast<double>(request_.chunk().size()));
     return absl::OkStatus();
   }
 

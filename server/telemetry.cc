@@ -7,9 +7,12 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <exception>
+#include <fstream>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -23,6 +26,11 @@ constexpr std::size_t kMaxTextBytes = 400;
 
 prometheus::Histogram::BucketBoundaries SecondsBuckets() {
   return {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
+}
+
+// Finest round the ages that the default rates give: 33 to 50 ms, and 100 to 200 ms.
+prometheus::Histogram::BucketBoundaries AgeBuckets() {
+  return {0.02, 0.035, 0.04, 0.05, 0.065, 0.08, 0.1, 0.125, 0.15, 0.2, 0.25, 0.35, 0.5, 1, 2.5, 10};
 }
 
 template <typename Metric>
@@ -45,6 +53,24 @@ prometheus::Histogram& AddSeconds(prometheus::Registry& registry, const char* na
   return AddFamily<prometheus::Histogram>(registry, name, help).Add({}, SecondsBuckets());
 }
 
+prometheus::Histogram& AddAge(prometheus::Registry& registry, const char* result) {
+  return AddFamily<prometheus::Histogram>(registry, "earshot_result_age_seconds",
+                                          "Age of a result's poses when the next result is sent.")
+      .Add({{"result", result}}, AgeBuckets());
+}
+
+prometheus::Counter& AddReceived(prometheus::Registry& registry, const char* kind) {
+  return AddFamily<prometheus::Counter>(registry, "earshot_received_bytes_total",
+                                        "Bytes of meshes and of edits received.")
+      .Add({{"kind", kind}});
+}
+
+double ResidentBytes() {
+  double all_pages = 0, resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
+  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
 // What the process has used, as of each scrape.
 class Usage final : public prometheus::Collectable {
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override {
@@ -59,8 +85,14 @@ class Usage final : public prometheus::Collectable {
         .Increment(CpuMeter::TracingSeconds());
     AddGauge(now, "earshot_peak_memory_bytes", "The most resident memory of the process so far.")
         .Set(1024.0 * usage.ru_maxrss);
+    AddGauge(now, "process_resident_memory_bytes", "Resident memory of the process.")
+        .Set(ResidentBytes());
+    AddGauge(now, "process_start_time_seconds", "When the server started, in Unix time.")
+        .Set(std::chrono::duration<double>(start_.time_since_epoch()).count());
     return now.Collect();
   }
+
+  const std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
 };
 
 }  // namespace
@@ -76,6 +108,13 @@ std::string Printable(absl::string_view text) {
     }
   }
   return out;
+}
+
+void ResultAge::Replace(std::chrono::steady_clock::time_point posed) {
+  if (const auto replaced = std::exchange(posed_, posed)) {
+    seconds_.Observe(
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - *replaced).count());
+  }
 }
 
 Telemetry::Telemetry()
@@ -100,6 +139,27 @@ Telemetry::Telemetry()
                                      "Time to trace and encode one direct pass.")),
       query_seconds(
           AddSeconds(*registry_, "earshot_query_seconds", "Time to answer one query, once begun.")),
+      update_age_seconds(AddAge(*registry_, "update")),
+      direct_age_seconds(AddAge(*registry_, "direct")),
+      tracing_threads(AddGauge(*registry_, "earshot_tracing_threads", "Threads that trace.")),
+      streams_opened(AddCounter(*registry_, "earshot_streams_opened_total", "Streams opened.")),
+      mesh_bytes_received(AddReceived(*registry_, "mesh")),
+      edit_bytes_received(AddReceived(*registry_, "edits")),
+      compact_sources(AddCounter(*registry_, "earshot_compact_sources_total",
+                                 "Audible sources in compact streams, counted at each update.")),
+      shed_sources(AddCounter(*registry_, "earshot_compact_sources_shed_total",
+                              "Those of them that a listener's bit rate left well out of date.")),
+      rays_(
+          AddCounter(*registry_, "earshot_rays_total",
+                     "Rays from listeners and sources in updates, with one more for each bounce.")),
+      filling_updates_(AddCounter(*registry_, "earshot_filling_updates_total",
+                                  "Updates that put off some of the filling of their caches.")),
+      cache_hits_(
+          AddFamily<prometheus::Counter>(*registry_, "earshot_cache_hits_total",
+                                         "Pairs and patches that updates kept as they were.")),
+      cache_misses_(
+          AddFamily<prometheus::Counter>(*registry_, "earshot_cache_misses_total",
+                                         "Pairs that updates traced, and patches that they made.")),
       device_faults_(AddCounter(*registry_, "earshot_device_faults_total",
                                 "GPU failures that moved a world to the CPU.")),
       refusals_(AddFamily<prometheus::Counter>(*registry_, "earshot_refusals_total",
@@ -110,7 +170,12 @@ Telemetry::Telemetry()
                                                       "Time in each stage of an update.")),
       usage_(std::make_shared<Usage>()),
       log_(std::make_unique<spdlog::logger>("earshot",
-                                            std::make_shared<spdlog::sinks::stderr_sink_mt>())) {}
+                                            std::make_shared<spdlog::sinks::stderr_sink_mt>())) {
+  // Prometheus sees no increase in a series that is born at 1.
+  for (int code = 1; code <= static_cast<int>(absl::StatusCode::kUnauthenticated); ++code) {
+    refusals_.Add({{"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(code))}});
+  }
+}
 
 Telemetry::~Telemetry() = default;
 
@@ -160,6 +225,14 @@ void Telemetry::RecordUpdate(const std::string& world, const UpdateStats& stats,
   };
   for (const StageTime& stage : stats.stages) observe(stage);
   observe({.name = "encode", .seconds = encode_s});
+  rays_.Increment(static_cast<double>(stats.rays));
+  if (stats.is_filling) filling_updates_.Increment();
+  const auto count = [&](const char* cache, std::size_t hits, std::size_t misses) {
+    cache_hits_.Add({{"cache", cache}}).Increment(static_cast<double>(hits));
+    cache_misses_.Add({{"cache", cache}}).Increment(static_cast<double>(misses));
+  };
+  count("pairs", stats.kept_pairs, stats.traced_pairs);
+  count("patches", stats.kept_patches, stats.patch_count - stats.kept_patches);
   if (!stats.device_fault.empty()) {
     device_faults_.Increment();
     const std::string message = Printable(

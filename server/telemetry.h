@@ -6,7 +6,9 @@
 #include <prometheus/registry.h>
 #include <spdlog/fwd.h>
 
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -23,6 +25,22 @@ namespace earshot {
 // Cuts `text` short and writes all but printable ASCII as \xNN, so that a client's words cannot
 // forge a log line, steer a terminal or overflow a status header.
 std::string Printable(absl::string_view text);
+
+// Records how old each of a world's results has grown by the time that the next one is sent. That
+// is the most that a reader on loopback ever holds. Not thread-safe.
+class ResultAge {
+ public:
+  explicit ResultAge(prometheus::Histogram& seconds) : seconds_(seconds) {}
+
+  // Call on sending a result, with the time at which it took its poses.
+  void Replace(std::chrono::steady_clock::time_point posed);
+  // Call after a time in which no result was wanted.
+  void Forget() { posed_.reset(); }
+
+ private:
+  prometheus::Histogram& seconds_;
+  std::optional<std::chrono::steady_clock::time_point> posed_;
+};
 
 // One server's log and metrics. Thread-safe. Messages pass through Printable(), and no label
 // comes from a client.
@@ -62,8 +80,20 @@ class Telemetry {
   prometheus::Counter& packets_superseded;
   prometheus::Histogram& direct_pass_seconds;
   prometheus::Histogram& query_seconds;
+  prometheus::Histogram& update_age_seconds;
+  prometheus::Histogram& direct_age_seconds;
+  prometheus::Gauge& tracing_threads;
+  prometheus::Counter& streams_opened;
+  prometheus::Counter& mesh_bytes_received;
+  prometheus::Counter& edit_bytes_received;
+  prometheus::Counter& compact_sources;
+  prometheus::Counter& shed_sources;
 
  private:
+  prometheus::Counter& rays_;
+  prometheus::Counter& filling_updates_;
+  prometheus::Family<prometheus::Counter>& cache_hits_;
+  prometheus::Family<prometheus::Counter>& cache_misses_;
   prometheus::Counter& device_faults_;
   prometheus::Family<prometheus::Counter>& refusals_;
   prometheus::Histogram& update_seconds_;

@@ -41,9 +41,12 @@ class Tracing {
 
     UpdateStats stats;
     stats.traced_pairs = std::count_if(plans.begin(), plans.end(), IsTraced);
+    stats.kept_pairs = std::count(plans.begin(), plans.end(), Plan::kKeep);
+    const std::size_t old_patches = cache_.patch_count();
     has_all_rays_ = std::all_of(listeners.begin(), listeners.end(), is_needed);
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
       TraceEndpoints();
+      stats.rays = RaysOf(listeners_, listeners) + RaysOf(sources_, sources_.endpoints.Read());
       stats.is_filling = cache_.is_filling();
     }
     if (stats.traced_pairs > 0) {
@@ -62,6 +65,7 @@ class Tracing {
     }
     FillSurroundings(frame, listeners_.endpoints.Read(), packets);
     stats.patch_count = cache_.patch_count();
+    stats.kept_patches = stats.patch_count < old_patches ? 0 : old_patches;  // Fewer: emptied.
     return stats;
   }
 
@@ -90,6 +94,15 @@ class Tracing {
   using Array = Buffer<T, Device>;
 
   [[nodiscard]] bool UsesCache() const { return settings_.quality != Quality::kReference; }
+
+  // Each chain of an endpoint that is not needed holds one hit, for which nothing was traced.
+  static std::size_t RaysOf(const EndpointChains<Device>& set, std::span<const Endpoint> all) {
+    std::size_t rays = set.chains.hits.size();
+    for (const Endpoint& endpoint : all) {
+      if (endpoint.is_needed == 0) rays -= set.chain_count() / set.size();
+    }
+    return rays;
+  }
 
   void ChooseEffort(const Match& match) {
     effort_ = EffortFor(settings_.quality, *venue_.layout, match);

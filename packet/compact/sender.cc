@@ -216,6 +216,12 @@ std::vector<std::string> Sender::Send(const Packet& packet, double now_s,
   return datagrams;
 }
 
+SourceCounts Sender::CountSources() const {
+  SourceCounts counts = {.audible = state_->roll.entries().size()};
+  for (const auto& entry : state_->roll.entries()) counts.shed += entry->is_behind ? 1 : 0;
+  return counts;
+}
+
 void Sender::Resend() {
   state_->roll.Resend();
   state_->ambience = {};

@@ -14,6 +14,11 @@ namespace earshot {
 inline constexpr std::size_t kMaxDatagramBytes = 1200;
 inline constexpr std::size_t kMinOneShotBytes = 64;
 
+struct SourceCounts {
+  std::size_t audible = 0;
+  std::size_t shed = 0;  // Those of them that the budget has left well out of date.
+};
+
 // Turns one listener's packets into datagrams, within a budget. Not thread-safe.
 class Sender {
  public:
@@ -31,6 +36,9 @@ class Sender {
 
   // Forgets what has been sent, for the sake of a receiver that has just joined.
   void Resend();
+
+  // As of the last call to Send().
+  [[nodiscard]] SourceCounts CountSources() const;
 
  private:
   struct State;

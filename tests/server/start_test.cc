@@ -90,6 +90,43 @@ TEST_F(StartTest, MetricsFollowTheWork) {
   EXPECT_EQ(Metric("earshot_worlds"), 0);
 }
 
+TEST_F(StartTest, MetricsCountRaysCachesSheddingAndAge) {
+  Restart({.metrics = kAnyPort});
+  const std::string world = SteppedWorld(3, 2);
+  const double rays = Metric("earshot_rays_total");
+  const double patches = Metric(R"(earshot_cache_misses_total{cache="patches"})");
+  EXPECT_GT(rays, 5 * 32);
+  EXPECT_GT(patches, 6);  // The room's faces.
+  EXPECT_EQ(Metric(R"(earshot_cache_hits_total{cache="patches"})"), 0);
+  EXPECT_EQ(Metric(R"(earshot_cache_misses_total{cache="pairs"})"), 6);
+  EXPECT_GT(Metric(R"(earshot_received_bytes_total{kind="mesh"})"), 8 * 12);
+  Must(connection_->Step(world, {}));
+  EXPECT_NEAR(Metric("earshot_rays_total"), 2 * rays, 0.1 * rays);
+  EXPECT_EQ(Metric(R"(earshot_cache_hits_total{cache="patches"})"), patches);
+
+  // At the lowest bit rate, a listener cannot follow this many sources as they jump about.
+  WorldEdits crowd = Furnish(96, 1);
+  crowd.listeners[0].listener.bits_per_second = kMinBitsPerSecond;
+  const auto ears = connection_->Listen(world, 1, {PacketForm::kCompact});
+  for (int step = 0; step < 9; ++step) {
+    for (Source& source : crowd.sources)
+      source.position_m = {1 + 0.5 * step, 1, 1 + 0.06 * source.id};
+    Must(connection_->Step(world, crowd));
+  }
+  EXPECT_EQ(Metric("earshot_compact_sources_total"), 9 * 96);
+  EXPECT_GT(Metric("earshot_compact_sources_shed_total"), 0);
+  EXPECT_LT(Metric("earshot_compact_sources_shed_total"), 5 * 96);  // None in the first 0.5 s.
+  EXPECT_EQ(Metric(R"(earshot_result_age_seconds_count{result="update"})"), 0);
+
+  // An update is sent before its age is recorded, so the fourth proves two ages.
+  const auto game =
+      connection_->Drive(Must(connection_->CreateWorld({})), {.form = PacketForm::kPlainFast});
+  ASSERT_EQ(game->Send(Furnish(1, 1)), absl::OkStatus());
+  while (Must(game->Next(kPatience)).front().update < 4) continue;
+  EXPECT_GT(Metric(R"(earshot_result_age_seconds_sum{result="update"})"), 0.19);
+  EXPECT_GE(Metric(R"(earshot_result_age_seconds_count{result="direct"})"), 2);
+}
+
 // With a GPU the fault is the budget, and without one it is the lack of a device.
 TEST_F(StartTest, AWorldThatLosesItsGpuIsStillHeardAndIsCountedOnce) {
   Restart({.metrics = kAnyPort, .backend = Backend::kCuda, .device_budget_bytes = 1});
