@@ -22,14 +22,17 @@ add_executable(earshot
   render_command.cc
   report_json.cc
   report_table.cc
+  secret_files.cc
   serve_command.cc
+  settings.cc
   simulate_command.cc
   simulation.cc)
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS EARSHOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(earshot PRIVATE
   earshot_audio_file earshot_compact earshot_connection earshot_engine earshot_import earshot_proto
-  earshot_renderer earshot_server absl::str_format absl::synchronization CLI11::CLI11 TBB::tbb)
+  earshot_renderer earshot_server absl::str_format absl::synchronization absl::time
+  CLI11::CLI11 TBB::tbb)
 if(EARSHOT_AVX2)
   target_sources(earshot PRIVATE check_processor.cc)
 endif()

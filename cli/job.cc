@@ -126,7 +126,7 @@ void RefuseSecondSpace(const JobOptions& options) {
 }  // namespace
 
 Job LoadJob(const JobOptions& options) {
-  if (options.server.empty()) OrThrow(CheckBackend(options.backend));
+  if (options.server.address.empty()) OrThrow(CheckBackend(options.backend));
   RefuseSecondSpace(options);
 
   const Progress progress("Reading " + options.scene_path);
@@ -149,7 +149,8 @@ Job LoadJob(const JobOptions& options) {
   ApplySurfaceFlags(options, job.mesh, job.materials);
 
   if (job.mesh.triangles.empty()) Warn(options.scene_path + ": has no surfaces");
-  if (!options.server.empty() && (options.threads != 0 || options.backend != Backend::kEmbree)) {
+  if (!options.server.address.empty() &&
+      (options.threads != 0 || options.backend != Backend::kEmbree)) {
     Warn("--threads and --backend do not apply with --server; the server uses its own");
   }
   return job;

@@ -14,6 +14,18 @@ namespace earshot {
 // Each update stands for a tenth of a second of play.
 inline constexpr int kUpdatesPerSecond = 10;
 
+// How to reach --server. An empty path was not given.
+struct RemoteOptions {
+  std::string address;  // Empty: trace in this process.
+  std::string secret_path;
+  bool tls = false;
+  std::string tls_ca_path;
+  std::string tls_cert_path;
+  std::string tls_key_path;
+  std::string tls_name;
+  bool tls_proxy = false;
+};
+
 // The flags that `simulate` and `render` share. An empty path was not given.
 struct JobOptions {
   std::string scene_path;
@@ -34,8 +46,8 @@ struct JobOptions {
   TraceSettings trace;
   int updates = 10;
   Backend backend = Backend::kEmbree;
-  int threads = 0;     // 0: one for each core.
-  std::string server;  // HOST:PORT. Empty: trace in this process.
+  int threads = 0;  // 0: one for each core.
+  RemoteOptions server;
 };
 
 // A point's id is its index in `tracks`.

@@ -15,6 +15,7 @@
 #include "cli/backend_flag.h"
 #include "cli/choice_flag.h"
 #include "cli/demo/demo_command.h"
+#include "cli/file_flag.h"
 #include "cli/render_command.h"
 #include "cli/serve_command.h"
 #include "cli/simulate_command.h"
@@ -35,13 +36,6 @@ CLI::Validator Between(double low, double high) {
     return valid ? "" : absl::StrFormat("\"%s\" is not a number from %s", text, range);
   };
   return {check, range};
-}
-
-CLI::Option* AddFile(CLI::App& command, const std::string& flag, std::string& path,
-                     const std::string& help) {
-  return command.add_option(flag, path, help)
-      ->type_name("FILE")
-      ->check([](const std::string& text) { return text.empty() ? "the file name is empty" : ""; });
 }
 
 void AddSceneFlags(CLI::App& command, JobOptions& job) {
@@ -128,7 +122,22 @@ void AddTracingFlags(CLI::App& command, JobOptions& job) {
   command.add_option("--threads", job.threads, "Threads that trace; 0 is one for each core")
       ->check(Between(0, 1024))
       ->capture_default_str();
-  command.add_option("--server", job.server, "Run the job on this server")->type_name("HOST:PORT");
+}
+
+void AddServerFlags(CLI::App& command, RemoteOptions& server) {
+  command.add_option("--server", server.address, "Run the job on this server, or on unix:PATH")
+      ->type_name("HOST:PORT");
+  for (CLI::Option* flag :
+       {AddFile(command, "--secret-file", server.secret_path, "Holds a game server's secret"),
+        command.add_flag("--tls", server.tls, "Use TLS; the next four imply it"),
+        AddFile(command, "--tls-ca", server.tls_ca_path,
+                "Trust these, not the system's authorities"),
+        AddFile(command, "--tls-cert", server.tls_cert_path, "For mutual TLS"),
+        AddFile(command, "--tls-key", server.tls_key_path, "That certificate's key"),
+        command.add_option("--tls-name", server.tls_name, "The name in the server's certificate"),
+        command.add_flag("--tls-proxy", server.tls_proxy, "Something else adds TLS")}) {
+    flag->needs("--server");
+  }
 }
 
 void AddSimulateCommand(CLI::App& app) {
@@ -138,6 +147,7 @@ void AddSimulateCommand(CLI::App& app) {
   AddSceneFlags(command, options->job);
   AddPointFlags(command, options->job);
   AddTracingFlags(command, options->job);
+  AddServerFlags(command, options->job.server);
   command.add_flag("--json", options->json, "Print every band and path as JSON");
   command.callback([options] { Simulate(*options); });
 }
@@ -148,6 +158,7 @@ void AddRenderCommand(CLI::App& app) {
   AddSceneFlags(command, options->job);
   AddPointFlags(command, options->job);
   AddTracingFlags(command, options->job);
+  AddServerFlags(command, options->job.server);
   AddFile(command, "--input", options->input_path, "The sound that every source plays")->required();
   AddFile(command, "--output", options->output_path, "The WAV file to write")->required();
   AddChoice(command, "--layout", options->renderer.layout,
@@ -187,7 +198,7 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   AddSimulateCommand(app);
   AddRenderCommand(app);
-  AddServeCommand(app);
+  AddServeCommands(app);
   AddDemoCommand(app);
   try {
     app.parse(argc, argv);

@@ -1,25 +1,45 @@
+#include <chrono>
+#include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "cli/or_throw.h"
+#include "cli/secret_files.h"
 #include "cli/simulation.h"
 #include "client/connection/connection.h"
+#include "proto/names.h"
 
 namespace earshot {
 namespace {
 
+std::unique_ptr<Connection> Connect(const RemoteOptions& server) {
+  const std::vector<std::string> secrets = ReadSecrets(server.secret_path);
+  if (secrets.size() > 1) throw std::runtime_error(server.secret_path + ": holds several secrets");
+  return OrThrow(Connection::Open(server.address, std::chrono::seconds(10),
+                                  {.credential = secrets.empty() ? "" : secrets.front(),
+                                   .tls = server.tls,
+                                   .tls_ca = ReadPem(server.tls_ca_path),
+                                   .tls_cert = ReadPem(server.tls_cert_path),
+                                   .tls_key = ReadPem(server.tls_key_path),
+                                   .tls_name = server.tls_name,
+                                   .tls_proxy = server.tls_proxy}));
+}
+
 class RemoteSimulation final : public Simulation {
  public:
   explicit RemoteSimulation(const Job& job)
-      : address_(job.options.server),
-        connection_(OrThrow(Connection::Open(address_))),
+      : address_(job.options.server.address),
+        connection_(Connect(job.options.server)),
         unsent_{.materials = job.materials,
                 .atmosphere = job.options.atmosphere,
-                .instances = {{.mesh = Upload(job), .traits = job.options.scene_traits}}},
-        world_(OrThrow(
-            connection_->CreateWorld(
-                {.trace = job.options.trace, .lock_step = true, .space = job.options.space}),
-            address_)) {}
+                .instances = {{.mesh = Upload(job), .traits = job.options.scene_traits}}} {
+    OrThrow(connection_->CreateWorld({.id = world_,
+                                      .trace = job.options.trace,
+                                      .lock_step = true,
+                                      .space = job.options.space}),
+            address_);
+  }
 
   // If this fails the server has gone, and the world with it.
   ~RemoteSimulation() override { connection_->DeleteWorld(world_).IgnoreError(); }
@@ -41,14 +61,14 @@ class RemoteSimulation final : public Simulation {
 
  private:
   MeshHash Upload(const Job& job) {
-    return OrThrow(connection_->UploadMesh(job.mesh, job.options.space.metres_per_unit),
+    return OrThrow(connection_->UploadMesh(job.mesh, job.options.space.metres_per_unit, world_),
                    job.options.scene_path);
   }
 
   std::string address_;
+  std::string world_ = RandomId();
   std::unique_ptr<Connection> connection_;
   WorldEdits unsent_;  // The level, which goes with the first step.
-  std::string world_;
   std::vector<Packet> packets_;
 };
 

@@ -2,20 +2,44 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <csignal>
 #include <memory>
 #include <string>
 
 #include "absl/synchronization/mutex.h"
 #include "cli/backend_flag.h"
+#include "cli/file_flag.h"
 #include "cli/or_throw.h"
+#include "cli/secret_files.h"
+#include "cli/settings.h"
 #include "engine/backend.h"
+#include "server/log_format.h"
+#include "server/monitor.h"
 #include "server/server.h"
 
 namespace earshot {
 namespace {
 
-void Serve(const ServerOptions& options) {
+constexpr std::chrono::seconds kProbeTimeout(3);
+
+// An empty path was not given.
+struct SecretPaths {
+  std::string credentials;
+  std::string token_key;
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+};
+
+void Serve(ServerOptions options, const SecretPaths& paths) {
+  options.credentials = ReadCredentials(paths.credentials);
+  options.token_keys = ReadSecrets(paths.token_key);
+  options.tls_cert = ReadPem(paths.tls_cert);
+  options.tls_key = ReadPem(paths.tls_key);
+  options.tls_client_ca = ReadPem(paths.tls_client_ca);
+  CaptureLibraryLogs(options.log_format);
+
   // Blocked before any thread starts, so that all inherit the mask and only sigwait() sees them.
   sigset_t stop;
   sigemptyset(&stop);
@@ -33,18 +57,24 @@ void Serve(const ServerOptions& options) {
   pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
 }
 
-}  // namespace
-
-void AddServeCommand(CLI::App& app) {
+CLI::App& AddServe(CLI::App& app) {
+  const auto paths = std::make_shared<SecretPaths>();
   const auto options = std::make_shared<ServerOptions>();
   CLI::App& command = *app.add_subcommand("serve", "Run the service until SIGTERM or SIGINT");
-  command.add_option("--listen", options->listen, "The gRPC address; port 0 picks a free one")
+  command
+      .add_option("--listen", options->listen,
+                  "The gRPC address, or unix:PATH; port 0 picks a free one")
       ->type_name("HOST:PORT")
       ->capture_default_str();
-  command.add_option("--metrics", options->metrics, "Serve Prometheus metrics here")
+  command.add_option("--metrics", options->metrics, "Serve /metrics, /healthz and /readyz here")
       ->type_name("HOST:PORT");
-  command.add_flag("--trusted-network", options->trusted_network,
-                   "Allow addresses beyond loopback, though there are no credentials or TLS");
+  AddFile(command, "--credentials", paths->credentials, "Lines of TENANT SECRET, for game servers");
+  AddFile(command, "--token-key", paths->token_key, "Signs players' tokens");
+  AddFile(command, "--tls-cert", paths->tls_cert, "Serve TLS with this PEM chain");
+  AddFile(command, "--tls-key", paths->tls_key, "That certificate's key");
+  AddFile(command, "--tls-client-ca", paths->tls_client_ca,
+          "Clients need a certificate from these");
+  command.add_flag("--tls-proxy", options->tls_proxy, "A proxy in front of the server ends TLS");
   command
       .add_option_function<std::string>(
           "--data", [options](const std::string& path) { options->data_dir = path; },
@@ -68,7 +98,38 @@ void AddServeCommand(CLI::App& app) {
   command.add_option("--log-level", options->log_level, "debug, info, warning, error or off")
       ->type_name("LEVEL")
       ->capture_default_str();
-  command.callback([options] { Serve(*options); });
+  AddChoice(command, "--log-format", options->log_format, "Of each line of the log",
+            {{"text", LogFormat::kText}, {"json", LogFormat::kJson}});
+  AddConfigFlag(command);
+  command.callback([&command, options, paths] {
+    ApplySettings(command, command);
+    Serve(*options, *paths);
+  });
+  return command;
 }
+
+void AddHealth(CLI::App& app, const CLI::App& serve) {
+  struct Options {
+    std::string address = "127.0.0.1:9343";
+    bool asks_if_ready = false;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *app.add_subcommand("health", "Exit with 0 if a server is alive, or else 1");
+  command.add_option("--metrics", options->address, "The server's metrics address")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  command.add_flag("--ready", options->asks_if_ready, "Ask whether it takes calls");
+  AddConfigFlag(command);
+  command.callback([&command, &serve, options] {
+    ApplySettings(command, serve);
+    OrThrow(
+        Probe(options->address, options->asks_if_ready ? kReadyPath : kHealthPath, kProbeTimeout),
+        options->address);
+  });
+}
+
+}  // namespace
+
+void AddServeCommands(CLI::App& app) { AddHealth(app, AddServe(app)); }
 
 }  // namespace earshot

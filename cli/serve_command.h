@@ -4,8 +4,8 @@
 
 namespace earshot {
 
-// Adds `earshot serve`, which runs until SIGTERM or SIGINT. If the server cannot start, the
-// command's callback throws std::runtime_error with the reason.
-void AddServeCommand(CLI::App& app);
+// Adds `earshot serve`, which runs until SIGTERM or SIGINT, and `earshot health`, which probes it.
+// On failure their callbacks throw std::runtime_error with the reason.
+void AddServeCommands(CLI::App& app);
 
 }  // namespace earshot

@@ -8,7 +8,7 @@ namespace earshot {
 std::unique_ptr<Simulation> RunJob(const Job& job, const PacketObserver& observe) {
   Progress progress("Preparing " + job.options.scene_path);
   std::unique_ptr<Simulation> simulation =
-      job.options.server.empty() ? MakeLocalSimulation(job) : MakeRemoteSimulation(job);
+      job.options.server.address.empty() ? MakeLocalSimulation(job) : MakeRemoteSimulation(job);
 
   std::vector<Source> sources(job.tracks.sources.size(), job.options.source);
   std::vector<Listener> listeners(job.tracks.listeners.size());

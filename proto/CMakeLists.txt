@@ -26,7 +26,8 @@ add_custom_command(
 set_source_files_properties(${message_sources} ${service}.cc PROPERTIES COMPILE_OPTIONS -w)
 
 # The messages and their conversions, without gRPC.
-add_library(earshot_proto STATIC convert.cc mesh_codec.cc packet_codec.cc ${message_sources})
+add_library(earshot_proto STATIC
+  convert.cc mesh_codec.cc packet_codec.cc pem.cc ${message_sources})
 target_include_directories(earshot_proto SYSTEM PUBLIC ${out})
 target_link_libraries(earshot_proto
   PUBLIC earshot_packet protobuf::libprotobuf absl::status absl::statusor absl::strings

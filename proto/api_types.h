@@ -71,12 +71,15 @@ struct EditReport {
 };
 
 struct WorldConfig {
-  // Up to 64 of A-Z, a-z, 0-9, '.', '_' and '-'. If empty, the server picks one.
+  // Up to 64 of A-Z, a-z, 0-9, '.', '_' and '-'. If empty, a random one is drawn.
   std::string id;
   TraceSettings trace;
   // Updates once for each step that is asked for, instead of by the server's clock.
   bool lock_step = false;
   Space space;
+  // Tells this world from another game's of the same id, and has the form of one. Creating a world
+  // replaces one that has its id and its owner. Empty: none.
+  std::string owner;
 };
 
 }  // namespace earshot

@@ -224,6 +224,7 @@ v1::CreateWorldRequest ToProto(const WorldConfig& config) {
   v1::CreateWorldRequest out;
   out.set_world_id(config.id);
   out.set_lock_step(config.lock_step);
+  out.set_owner(config.owner);
   v1::TraceSettings& trace = *out.mutable_trace();
   trace.set_quality(WriteEnum<v1::Quality>(config.trace.quality));
   trace.set_max_taps(config.trace.max_taps);
@@ -371,7 +372,7 @@ absl::StatusOr<Listener> FromProto(const v1::Listener& in) {
 absl::StatusOr<WorldConfig> FromProto(const v1::CreateWorldRequest& in) {
   const v1::TraceSettings& trace = in.trace();
   if (!v1::Quality_IsValid(trace.quality())) return Invalid("unknown quality ", trace.quality());
-  WorldConfig config{.id = in.world_id(), .lock_step = in.lock_step()};
+  WorldConfig config{.id = in.world_id(), .lock_step = in.lock_step(), .owner = in.owner()};
   if (absl::Status status = ReadSpace(in.space(), config.space); !status.ok()) return status;
   config.trace.quality = ReadEnum<Quality>(trace.quality());
   if (trace.has_max_taps()) config.trace.max_taps = trace.max_taps();

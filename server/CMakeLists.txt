@@ -1,5 +1,8 @@
+find_package(cpp-jwt CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_library(CIVETWEB_LIBRARY civetweb REQUIRED)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
 
 add_library(earshot_server STATIC
@@ -7,14 +10,20 @@ add_library(earshot_server STATIC
   background.cc
   compute.cc
   cpu_meter.cc
+  credentials.cc
   encoders.cc
+  gate.cc
   hearing.cc
   lazy_calls.cc
+  leases.cc
   live_world.cc
+  log_format.cc
   match.cc
   mesh_file.cc
   mesh_store.cc
+  monitor.cc
   outbox.cc
+  player_token.cc
   readers.cc
   server.cc
   service.cc
@@ -23,4 +32,5 @@ add_library(earshot_server STATIC
 target_link_libraries(earshot_server
   PUBLIC earshot_engine absl::statusor
   PRIVATE earshot_compact earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
-          prometheus-cpp::pull spdlog::spdlog TBB::tbb)
+          ${CIVETWEB_LIBRARY} cpp-jwt::cpp-jwt OpenSSL::Crypto prometheus-cpp::core
+          spdlog::spdlog TBB::tbb)

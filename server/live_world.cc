@@ -37,12 +37,13 @@ v1::WorldEdits TakeGeometry(v1::WorldEdits& edits) {
 
 }  // namespace
 
-LiveWorld::LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Periods> periods,
-                     double metres_per_unit, MeshStore& meshes, Compute& compute,
-                     Telemetry& telemetry)
-    : id_(std::move(id)),
-      periods_(periods),
-      metres_per_unit_(metres_per_unit),
+LiveWorld::LiveWorld(Tenant tenant, const WorldConfig& config, std::unique_ptr<Match> match,
+                     Periods periods, MeshStore& meshes, Compute& compute, Telemetry& telemetry)
+    : tenant_(std::move(tenant)),
+      id_(config.id),
+      owner_(config.owner),
+      periods_(config.lock_step ? std::nullopt : std::optional(periods)),
+      metres_per_unit_(config.space.metres_per_unit),
       meshes_(meshes),
       compute_(compute),
       telemetry_(telemetry),
@@ -103,9 +104,10 @@ void LiveWorld::RunJobs(std::vector<Job>& jobs) {
 LiveWorld::Meshes LiveWorld::OrderMeshes(const v1::WorldEdits& edits) {
   std::set<MeshHash> hashes;
   for (const v1::MeshInstance& instance : edits.instances()) hashes.insert(instance.mesh_hash());
-  return meshes_.Order(hashes, metres_per_unit_, [weak = weak_from_this()](const MeshOrder&) {
-    if (const std::shared_ptr<LiveWorld> world = weak.lock()) world->Wake();
-  });
+  return meshes_.Order(tenant_, hashes, metres_per_unit_,
+                       [weak = weak_from_this()](const MeshOrder&) {
+                         if (const std::shared_ptr<LiveWorld> world = weak.lock()) world->Wake();
+                       });
 }
 
 void LiveWorld::Edit(v1::WorldEdits edits, Done<EditOutput> done) {

@@ -57,9 +57,11 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
     Clock::duration direct_pass;
   };
 
-  // With no `periods` the world is lock-step.
-  LiveWorld(std::string id, std::unique_ptr<Match> match, std::optional<Periods> periods,
-            double metres_per_unit, MeshStore& meshes, Compute& compute, Telemetry& telemetry);
+  // `config` has an id.
+  LiveWorld(Tenant tenant, const WorldConfig& config, std::unique_ptr<Match> match, Periods periods,
+            MeshStore& meshes, Compute& compute, Telemetry& telemetry);
+
+  [[nodiscard]] const std::string& owner() const { return owner_; }
 
   void Edit(v1::WorldEdits edits, Done<EditOutput> done);
   void Step(v1::WorldEdits edits, Done<StepOutput> done);
@@ -109,8 +111,10 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   void PassIfDue();
   void PassAndPublish();
 
+  const Tenant tenant_;
   const std::string id_;
-  const std::optional<Periods> periods_;
+  const std::string owner_;
+  const std::optional<Periods> periods_;  // None if it is lock-step.
   const double metres_per_unit_;
   MeshStore& meshes_;
   Compute& compute_;

@@ -32,6 +32,11 @@ Pause Timed(const Pause& pause, double& paused_s) {
   };
 }
 
+std::uint64_t IdOf(const auto& entry) {
+  if constexpr (requires { entry.id(); }) return entry.id();
+  return 0;
+}
+
 // Keeps a response under the 16 MiB that a client is told to allow.
 absl::Status CheckOneShots(std::size_t bytes, std::size_t pairs) {
   constexpr std::size_t kMaxBytes = std::size_t{12} << 20;
@@ -59,45 +64,64 @@ v1::EditReport Match::Apply(const v1::WorldEdits& edits, const MeshOrder& meshes
   telemetry_.edit_bytes_received.Increment(static_cast<double>(edits.ByteSizeLong()));
   v1::EditReport report;
   report.set_first_update(updates_ + 1);
-  const auto check = [&](const absl::Status& status) {
+  const auto check = [&](const absl::Status& status, v1::EntryKind kind, std::uint64_t id = 0,
+                         bool is_removal = false) {
     if (status.ok()) return;
     v1::Refusal refusal;
     refusal.set_code(status.raw_code());
     refusal.set_message(std::string(telemetry_.Refuse(status).message()));
+    refusal.set_kind(kind);
+    refusal.set_id(id);
+    refusal.set_is_removal(is_removal);
     AddRefusal(refusal, report);
   };
-  const auto set_one = [&](const auto& message, const auto& set) {
-    check(CatchOutOfMemory([&] {
+  const auto set_one = [&](v1::EntryKind kind, const auto& message, const auto& set) {
+    const absl::Status status = CatchOutOfMemory([&] {
       const auto value = FromProto(message);
       return value.ok() ? set(*value) : value.status();
-    }));
+    });
+    check(status, kind, IdOf(message));
   };
-  const auto set_each = [&](const auto& messages, const auto& set) {
-    for (const auto& message : messages) set_one(message, set);
+  const auto set_each = [&](v1::EntryKind kind, const auto& messages, const auto& set) {
+    for (const auto& message : messages) set_one(kind, message, set);
   };
-  for (const InstanceId id : edits.removed_instance_ids()) check(world_->RemoveInstance(id));
-  for (const SourceId id : edits.removed_source_ids()) {
-    check(world_->RemoveSource(id));
+  const auto remove_each = [&](v1::EntryKind kind, const auto& ids, const auto& remove) {
+    for (const std::uint64_t id : ids) check(remove(id), kind, id, true);
+  };
+  remove_each(v1::ENTRY_KIND_INSTANCE, edits.removed_instance_ids(),
+              [&](InstanceId id) { return world_->RemoveInstance(id); });
+  remove_each(v1::ENTRY_KIND_SOURCE, edits.removed_source_ids(), [&](SourceId id) {
     if (sources_.erase(id) > 0) telemetry_.sources.Decrement();
-  }
-  for (const ListenerId id : edits.removed_listener_ids()) {
-    check(world_->RemoveListener(id));
+    return world_->RemoveSource(id);
+  });
+  remove_each(v1::ENTRY_KIND_LISTENER, edits.removed_listener_ids(), [&](ListenerId id) {
     encoders_.Remove(id);
     if (listeners_.erase(id) > 0) telemetry_.listeners.Decrement();
-  }
-  for (const CapsuleId id : edits.removed_capsule_ids()) check(world_->RemoveCapsule(id));
-  for (const VolumeId id : edits.removed_volume_ids()) check(world_->RemoveVolume(id));
+    return world_->RemoveListener(id);
+  });
+  remove_each(v1::ENTRY_KIND_CAPSULE, edits.removed_capsule_ids(),
+              [&](CapsuleId id) { return world_->RemoveCapsule(id); });
+  remove_each(v1::ENTRY_KIND_VOLUME, edits.removed_volume_ids(),
+              [&](VolumeId id) { return world_->RemoveVolume(id); });
   if (edits.has_materials()) {
-    set_one(edits.materials(), [&](const auto& table) { return world_->SetMaterials(table); });
+    set_one(v1::ENTRY_KIND_MATERIALS, edits.materials(),
+            [&](const auto& table) { return world_->SetMaterials(table); });
   }
-  if (edits.has_atmosphere()) check(world_->SetAtmosphere(FromProto(edits.atmosphere())));
-  set_each(edits.directivities(),
+  if (edits.has_atmosphere()) {
+    check(world_->SetAtmosphere(FromProto(edits.atmosphere())), v1::ENTRY_KIND_ATMOSPHERE);
+  }
+  set_each(v1::ENTRY_KIND_DIRECTIVITY, edits.directivities(),
            [&](const auto& named) { return world_->SetDirectivity(named.first, named.second); });
-  set_each(edits.instances(), [&](const MeshInstance& instance) { return Set(instance, meshes); });
-  set_each(edits.capsules(), [&](const Capsule& capsule) { return world_->SetCapsule(capsule); });
-  set_each(edits.volumes(), [&](const Volume& volume) { return world_->SetVolume(volume); });
-  set_each(edits.sources(), [&](const Source& source) { return Set(source); });
-  set_each(edits.listeners(), [&](const Listener& listener) { return Set(listener); });
+  set_each(v1::ENTRY_KIND_INSTANCE, edits.instances(),
+           [&](const MeshInstance& instance) { return Set(instance, meshes); });
+  set_each(v1::ENTRY_KIND_CAPSULE, edits.capsules(),
+           [&](const Capsule& capsule) { return world_->SetCapsule(capsule); });
+  set_each(v1::ENTRY_KIND_VOLUME, edits.volumes(),
+           [&](const Volume& volume) { return world_->SetVolume(volume); });
+  set_each(v1::ENTRY_KIND_SOURCE, edits.sources(),
+           [&](const Source& source) { return Set(source); });
+  set_each(v1::ENTRY_KIND_LISTENER, edits.listeners(),
+           [&](const Listener& listener) { return Set(listener); });
   world_->SetTick(edits.tick());
   return report;
 }

@@ -59,6 +59,10 @@ std::error_code WriteAtomically(const fs::path& path, std::string_view bytes) {
 
 }  // namespace
 
+fs::path MeshDirectoryOf(const fs::path& data, const Tenant& tenant) {
+  return tenant == kDefaultTenant ? data : data / "tenants" / tenant;
+}
+
 absl::Status PrepareMeshDirectory(const fs::path& directory) {
   try {
     fs::create_directories(directory);

@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "proto/api_types.h"
+#include "server/credentials.h"
 
 // Stored format version 1: DIRECTORY/HASH.mesh holds the eight characters "EARSMESH", the version
 // as a little-endian uint32, and then the mesh's bytes, whose SHA-256 is HASH.
@@ -13,6 +14,9 @@
 // Every `hash` here must have passed ValidateMeshHash(). Errors about one mesh reach clients, so
 // they leave the directory out.
 namespace earshot {
+
+// `data` itself for the default tenant, and data/tenants/NAME for the others.
+std::filesystem::path MeshDirectoryOf(const std::filesystem::path& data, const Tenant& tenant);
 
 // Creates `directory` if need be, checks that it can be written, and clears away what writes cut
 // short by a crash left there.

@@ -26,28 +26,29 @@ MeshStore::MeshStore(const ServerOptions& options, int thread_count, Telemetry& 
       telemetry_(telemetry),
       background_(std::clamp(thread_count, kMinBuilders, kMaxBuilders)) {}
 
-void MeshStore::Add(MeshHash hash, std::string bytes, double metres_per_unit,
+void MeshStore::Add(Tenant tenant, MeshHash hash, std::string bytes, double metres_per_unit,
                     std::function<void(const MeshResult&)> done) {
-  background_.Post([this, key = Key(std::move(hash), metres_per_unit), bytes = std::move(bytes),
-                    done = std::move(done)]() mutable {
+  background_.Post([this, key = Key{std::move(tenant), std::move(hash), metres_per_unit},
+                    bytes = std::move(bytes), done = std::move(done)]() mutable {
     done(CatchOutOfMemory([&] { return Store(key, std::move(bytes)); }));
   });
 }
 
-std::shared_ptr<const MeshOrder> MeshStore::Order(const std::set<MeshHash>& hashes,
+std::shared_ptr<const MeshOrder> MeshStore::Order(const Tenant& tenant,
+                                                  const std::set<MeshHash>& hashes,
                                                   double metres_per_unit,
                                                   std::function<void(const MeshOrder&)> on_ready) {
   const auto order = std::make_shared<MeshOrder>();
   order->on_ready_ = std::move(on_ready);
   std::unique_lock lock(mutex_);
   for (const MeshHash& hash : hashes) {
-    const Key key(hash, metres_per_unit);
+    const Key key{tenant, hash, metres_per_unit};
     MeshResult& result = order->results_[hash];
     if (const auto built = built_.find(key); built != built_.end()) {
       result = built->second;
     } else if (const absl::Status status = ValidateMeshHash(hash); !status.ok()) {
       result = status;
-    } else if (directory_.empty() && !uploads_.contains(hash)) {
+    } else if (directory_.empty() && !uploads_.contains({tenant, hash})) {
       result = NotUploaded(hash);
     } else {
       std::vector<std::shared_ptr<MeshOrder>>& waiting = loading_[key];
@@ -66,7 +67,7 @@ std::shared_ptr<const MeshOrder> MeshStore::Order(const std::set<MeshHash>& hash
 }
 
 MeshResult MeshStore::Store(const Key& key, std::string&& bytes) {
-  const MeshHash& hash = key.first;
+  const MeshHash& hash = key.hash;
   if (const MeshHash actual = HashMesh(bytes); actual != hash) {
     return absl::InvalidArgumentError(
         absl::StrCat("the mesh's bytes hash to ", actual, ", not to the declared ", hash));
@@ -76,8 +77,10 @@ MeshResult MeshStore::Store(const Key& key, std::string&& bytes) {
   if (!mesh.ok()) return mesh;
   if (directory_.empty()) {
     const std::lock_guard lock(mutex_);
-    uploads_.try_emplace(hash, std::move(bytes));
-  } else if (absl::Status status = WriteMeshFile(directory_, hash, bytes); !status.ok()) {
+    uploads_.try_emplace({key.tenant, hash}, std::move(bytes));
+  } else if (absl::Status status =
+                 WriteMeshFile(MeshDirectoryOf(directory_, key.tenant), hash, bytes);
+             !status.ok()) {
     telemetry_.Warn(status.message());
     return status;
   }
@@ -85,14 +88,16 @@ MeshResult MeshStore::Store(const Key& key, std::string&& bytes) {
 }
 
 MeshResult MeshStore::Load(const Key& key) {
-  const MeshHash& hash = key.first;
+  const MeshHash& hash = key.hash;
   MeshResult mesh;
   if (directory_.empty()) {
     std::unique_lock lock(mutex_);
-    const std::string& bytes = uploads_.at(hash);
+    const std::string& bytes = uploads_.at({key.tenant, hash});
     lock.unlock();
     mesh = Build(key, bytes);
-  } else if (const absl::StatusOr<std::string> bytes = ReadMeshFile(directory_, hash); bytes.ok()) {
+  } else if (const absl::StatusOr<std::string> bytes =
+                 ReadMeshFile(MeshDirectoryOf(directory_, key.tenant), hash);
+             bytes.ok()) {
     mesh = Build(key, *bytes);
   } else if (absl::IsNotFound(bytes.status())) {
     return NotUploaded(hash);
@@ -107,7 +112,7 @@ MeshResult MeshStore::Load(const Key& key) {
 MeshResult MeshStore::Build(const Key& key, const std::string& bytes) const {
   absl::StatusOr<MeshData> data = DecodeMesh(bytes, kMaxMaterials);
   if (!data.ok()) return data.status();
-  return build_(*std::move(data), key.second);
+  return build_(*std::move(data), key.metres_per_unit);
 }
 
 std::shared_ptr<const Mesh> MeshStore::Keep(const Key& key,
@@ -117,8 +122,9 @@ std::shared_ptr<const Mesh> MeshStore::Keep(const Key& key,
   const auto [entry, added] = built_.try_emplace(key, mesh);
   if (added) {
     telemetry_.meshes.Increment();
-    telemetry_.Info(absl::StrCat("mesh ", key.first, " is ready: ", mesh->triangle_count(),
-                                 " triangles, in units of ", key.second, " m"));
+    telemetry_.Info(absl::StrCat("mesh ", LogName(key.tenant, key.hash),
+                                 " is ready: ", mesh->triangle_count(), " triangles, in units of ",
+                                 key.metres_per_unit, " m"));
   }
   return entry->second;
 }
@@ -129,7 +135,7 @@ void MeshStore::Deliver(const Key& key, const MeshResult& result) {
   lock.unlock();
   // Each delivery has its own entry of an order, and the last to count down has seen them all.
   for (const std::shared_ptr<MeshOrder>& order : orders) {
-    order->results_.at(key.first) = result;
+    order->results_.at(key.hash) = result;
     if (--order->awaited_ == 0) order->on_ready_(*order);
   }
 }

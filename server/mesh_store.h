@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <compare>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -40,24 +41,33 @@ class MeshOrder {
   std::function<void(const MeshOrder&)> on_ready_;
 };
 
-// Meshes by content hash, built once for each unit of length, shared by all worlds and held until
-// the server stops. Thread-safe, and no call waits for a disk or a build. Each callback is called
-// once, at once or on a background thread, unless the store is destroyed first.
+// Meshes by content hash, built once for each unit of length, shared by a tenant's worlds and held
+// until the server stops. Tenants share nothing, or the time of an answer would tell one what
+// another has. Thread-safe, and no call waits for a disk or a build. Each callback is called once,
+// at once or on a background thread, unless the store is destroyed first.
 class MeshStore {
  public:
-  // The options' `data_dir` is empty, or passes PrepareMeshDirectory() before the first call.
+  // The options' `data_dir` is empty, or each tenant's folder in it passes PrepareMeshDirectory()
+  // before the first call.
   MeshStore(const ServerOptions& options, int thread_count, Telemetry& telemetry);
 
   // Checks `bytes` against `hash`, builds the mesh and stores it. The unit must be valid.
-  void Add(MeshHash hash, std::string bytes, double metres_per_unit,
+  void Add(Tenant tenant, MeshHash hash, std::string bytes, double metres_per_unit,
            std::function<void(const MeshResult&)> done);
 
   // Loads and builds those that need it. The unit must be valid.
-  std::shared_ptr<const MeshOrder> Order(const std::set<MeshHash>& hashes, double metres_per_unit,
+  std::shared_ptr<const MeshOrder> Order(const Tenant& tenant, const std::set<MeshHash>& hashes,
+                                         double metres_per_unit,
                                          std::function<void(const MeshOrder&)> on_ready);
 
  private:
-  using Key = std::pair<MeshHash, double>;
+  struct Key {
+    auto operator<=>(const Key&) const = default;
+
+    Tenant tenant;
+    MeshHash hash;
+    double metres_per_unit = 1;
+  };
 
   MeshResult Store(const Key& key, std::string&& bytes);
   MeshResult Load(const Key& key);
@@ -73,7 +83,7 @@ class MeshStore {
   std::map<Key, std::shared_ptr<const Mesh>> built_;
   std::map<Key, std::vector<std::shared_ptr<MeshOrder>>> loading_;
   // With no directory, what was uploaded, to build for other units. An entry never changes.
-  std::map<MeshHash, std::string> uploads_;
+  std::map<std::pair<Tenant, MeshHash>, std::string> uploads_;
 
   Background background_;  // Last, so that its work ends first.
 };

@@ -3,6 +3,7 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "proto/convert.h"
 #include "proto/grpc_status.h"
+#include "server/leases.h"
 #include "server/live_world.h"
 #include "server/outbox.h"
 #include "server/telemetry.h"
@@ -36,6 +38,12 @@ class PacketStream : public Reactor, public Subscriber {
     telemetry.streams.Increment();
     telemetry.streams_opened.Increment();
     return stream;
+  }
+
+  // Ends the call when the caller's credential expires. As in Leases.
+  void Limit(Leases& leases, const Caller& caller, std::uint64_t stream_id = 0) {
+    leases_ = &leases;
+    leases.Add(this, caller, stream_id);
   }
 
   // Subscribes for the rest of the call, and tells the client so by sending the headers.
@@ -107,6 +115,7 @@ class PacketStream : public Reactor, public Subscriber {
   void OnCancel() override { OnEnd(absl::CancelledError()); }
 
   void OnDone() override {
+    if (leases_ != nullptr) leases_->Remove(this);
     if (world_) world_->Unsubscribe(this);
     telemetry_.streams.Decrement();
     const std::shared_ptr<PacketStream> last = std::move(self_);
@@ -140,7 +149,8 @@ class PacketStream : public Reactor, public Subscriber {
   }
 
   Telemetry& telemetry_;
-  std::mutex mutex_;  // Guards all below. Taken after a world's, never before.
+  Leases* leases_ = nullptr;  // Set by Limit().
+  std::mutex mutex_;          // Guards all below. Taken after a world's, never before.
   Outbox outbox_;
   grpc::ByteBuffer message_;
   bool writing_ = false;

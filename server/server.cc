@@ -2,6 +2,8 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/impl/server_builder_option.h>
+#include <grpcpp/impl/server_builder_plugin.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -10,12 +12,17 @@
 #include <chrono>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
+#include "server/gate.h"
 #include "server/lazy_calls.h"
+#include "server/leases.h"
 #include "server/mesh_file.h"
+#include "server/monitor.h"
 #include "server/service.h"
 
 namespace earshot {
@@ -40,14 +47,58 @@ absl::Status Validate(const ServerOptions& options) {
     return absl::InvalidArgumentError(
         absl::StrCat("threads must be from 0 to ", kMaxThreads, ", not ", options.threads));
   }
-  return absl::OkStatus();
+  return Gate::Check(options);
 }
 
-// `bind` takes a ListenAddress and returns the port that it got.
-absl::Status Bind(const char* action, const std::string& text, bool trusted_network,
-                  const auto& bind, std::string& bound) {
-  absl::StatusOr<ListenAddress> address = ResolveListenAddress(text, trusted_network);
-  const absl::StatusOr<int> port = address.ok() ? bind(*address) : address.status();
+absl::StatusOr<ListenAddress> ResolveGuarded(const ServerOptions& options) {
+  absl::StatusOr<ListenAddress> address = ResolveAddressOrSocket(options.listen);
+  if (!address.ok() || address->is_local) return address;
+  std::vector<const char*> lacks;
+  if (options.credentials.empty()) {
+    lacks.push_back("without --credentials anyone who reached it would control every world");
+  }
+  if (options.tls_cert.empty() && !options.tls_proxy) {
+    lacks.push_back(
+        "without --tls-cert and --tls-key, or --tls-proxy if a proxy ends TLS, secrets and "
+        "positions would cross the network in plain text");
+  }
+  if (lacks.empty()) return address;
+  return absl::FailedPreconditionError("it is not a loopback address, and " +
+                                       absl::StrJoin(lacks, "; and "));
+}
+
+std::shared_ptr<grpc::ServerCredentials> TransportOf(const ServerOptions& options) {
+  if (options.tls_cert.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions tls(
+      options.tls_client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  tls.pem_root_certs = options.tls_client_ca;
+  tls.pem_key_cert_pairs = {{options.tls_key, options.tls_cert}};
+  return grpc::SslServerCredentials(tls);
+}
+
+// Reflection cannot be made to ask for a credential, and each of its streams takes a thread.
+class WithoutReflection final : public grpc::ServerBuilderOption {
+  void UpdateArguments(grpc::ChannelArguments* /*arguments*/) override {}
+  void UpdatePlugins(std::vector<std::unique_ptr<grpc::ServerBuilderPlugin>>* plugins) override {
+    const std::string name = grpc::reflection::ProtoServerReflectionPlugin().name();
+    std::erase_if(*plugins, [&](const auto& plugin) { return plugin->name() == name; });
+  }
+};
+
+absl::Status PrepareMeshDirectories(const ServerOptions& options) {
+  absl::Status status = PrepareMeshDirectory(options.data_dir);
+  for (const Credential& credential : options.credentials) {
+    status.Update(PrepareMeshDirectory(MeshDirectoryOf(options.data_dir, credential.tenant)));
+  }
+  return status;
+}
+
+// `address` is what `text` resolves to. `bind` takes it, and returns the port that it got.
+absl::Status Bind(const char* action, const std::string& text,
+                  absl::StatusOr<ListenAddress> address, const auto& bind, std::string& bound) {
+  const absl::Status usable = address.ok() ? CheckFree(*address) : address.status();
+  const absl::StatusOr<int> port = usable.ok() ? bind(*address) : usable;
   if (!port.ok()) {
     return {port.status().code(),
             absl::StrCat("cannot ", action, " on '", text, "': ", port.status().message())};
@@ -62,12 +113,15 @@ absl::Status Bind(const char* action, const std::string& text, bool trusted_netw
 // Each member outlives those after it, which use it.
 struct Server::State {
   explicit State(const ServerOptions& options)
-      : compute(options.threads),
+      : telemetry(options.log_format),
+        monitor([this] { return telemetry.Scrape(); }),
+        gate(options),
+        compute(options.threads),
         meshes(options, compute.threads(), telemetry),
         worlds(options, meshes, compute, telemetry),
-        service(MakeService(meshes, worlds, compute, telemetry)) {}
+        service(MakeService(gate, leases, meshes, worlds, compute, telemetry)) {}
 
-  absl::StatusOr<int> Listen(const ListenAddress& where) {
+  absl::StatusOr<int> Listen(const ListenAddress& where, const ServerOptions& options) {
     static std::once_flag process_wide;
     std::call_once(process_wide, [] {
       grpc::EnableDefaultHealthCheckService(true);
@@ -81,18 +135,23 @@ struct Server::State {
     // Clients ping to notice a server that has hung. By default that would get them thrown off.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 100);
+    if (!gate.is_open()) builder.SetOption(std::make_unique<WithoutReflection>());
     int port = 0;
-    builder.AddListeningPort(where.ToString(), grpc::InsecureServerCredentials(), &port);
+    builder.AddListeningPort(where.ToString(), TransportOf(options), &port);
     builder.RegisterService(service.get());
     listens = std::make_unique<LazyCalls>(builder.AddCompletionQueue(false));
     server = builder.BuildAndStart();
-    if (!server) return absl::UnavailableError("gRPC could not bind it");
+    if (!server) return absl::UnavailableError("gRPC could not serve it; its log says why");
     StartListening(*service, *listens);
     server->GetHealthCheckService()->SetServingStatus("earshot.v1.AcousticsService", true);
+    monitor.SetReady(true);
     return port;
   }
 
   Telemetry telemetry;
+  Monitor monitor;
+  Gate gate;
+  Leases leases;
   Compute compute;
   MeshStore meshes;
   WorldRegistry worlds;
@@ -109,17 +168,17 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   auto state = std::make_unique<State>(options);
   state->telemetry.tracing_threads.Set(state->compute.threads());
   status = state->telemetry.SetLogLevel(options.log_level);
-  if (status.ok() && !options.data_dir.empty()) status = PrepareMeshDirectory(options.data_dir);
+  if (status.ok() && !options.data_dir.empty()) status = PrepareMeshDirectories(options);
   if (status.ok() && !options.metrics.empty()) {
     status = Bind(
-        "serve metrics", options.metrics, options.trusted_network,
-        [&](const ListenAddress& where) { return state->telemetry.Expose(where); },
+        "serve metrics", options.metrics, ResolveAddress(options.metrics),
+        [&](const ListenAddress& where) { return state->monitor.Start(where); },
         state->metrics_address);
   }
   if (status.ok()) {
     status = Bind(
-        "listen", options.listen, options.trusted_network,
-        [&](const ListenAddress& where) { return state->Listen(where); }, state->address);
+        "listen", options.listen, ResolveGuarded(options),
+        [&](const ListenAddress& where) { return state->Listen(where, options); }, state->address);
   }
   if (!status.ok()) return status;
   if (!options.metrics.empty()) {
@@ -133,6 +192,7 @@ Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Server::~Server() {
   state_->telemetry.Info("stopping");
+  state_->monitor.SetReady(false);
   state_->server->GetHealthCheckService()->Shutdown();
   state_->worlds.Stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);

@@ -1,8 +1,10 @@
 #include "server/service.h"
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -41,11 +43,32 @@ double UnitOf(const auto& request) {
   return request.has_metres_per_unit() ? request.metres_per_unit() : 1;
 }
 
+std::optional<std::string> OwnerOf(const auto& request) {
+  return request.owner().empty() ? std::nullopt : std::optional(request.owner());
+}
+
+// The plain forms hold paths that are too faint to hear, which would tell a cheat too much.
+absl::Status CheckSeat(const Seat& seat, const v1::ListenRequest& request) {
+  if (request.world_id() != seat.world || request.listener_id() != seat.listener) {
+    return absl::PermissionDeniedError("the token is for another world or listener");
+  }
+  if (request.form() != v1::PACKET_FORM_COMPACT) {
+    return absl::PermissionDeniedError("a player's token reads only compact packets");
+  }
+  return absl::OkStatus();
+}
+
 class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest> {
  public:
-  UploadReactor(v1::UploadMeshResponse* response, MeshStore& meshes, Telemetry& telemetry)
+  UploadReactor(const absl::StatusOr<Caller>& caller, v1::UploadMeshResponse* response,
+                MeshStore& meshes, Telemetry& telemetry)
       : response_(response), meshes_(meshes), telemetry_(telemetry) {
-    StartRead(&request_);
+    if (caller.ok()) {
+      tenant_ = caller->tenant;
+      StartRead(&request_);
+    } else {
+      Conclude(this, caller.status(), telemetry_);
+    }
   }
 
  private:
@@ -92,16 +115,18 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
     if (const absl::Status status = CheckComplete(); !status.ok()) {
       return Conclude(this, status, telemetry_);
     }
-    meshes_.Add(hash_, std::move(bytes_), metres_per_unit_, [this](const MeshResult& mesh) {
-      if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
-      Conclude(this, mesh.status(), telemetry_);
-    });
+    meshes_.Add(tenant_, hash_, std::move(bytes_), metres_per_unit_,
+                [this](const MeshResult& mesh) {
+                  if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
+                  Conclude(this, mesh.status(), telemetry_);
+                });
   }
 
   v1::UploadMeshResponse* const response_;
   MeshStore& meshes_;
   Telemetry& telemetry_;
   v1::UploadMeshRequest request_;
+  Tenant tenant_;
   MeshHash hash_;
   std::uint64_t size_ = 0;
   double metres_per_unit_ = 1;
@@ -113,11 +138,17 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
   DriveStream(Telemetry& telemetry, WorldRegistry& worlds)
       : PacketStream(telemetry), worlds_(worlds) {}
 
+  void Start(Leases& leases, const Caller& caller) {
+    tenant_ = caller.tenant;
+    Limit(leases, caller);
+    ReadNext();
+  }
+
+ private:
   void ReadNext() {
     IfOpen([&] { StartRead(&incoming_); });
   }
 
- private:
   void OnReadDone(bool ok) override {
     if (!ok) {
       const std::lock_guard lock(ledger_mutex_);
@@ -129,7 +160,7 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
     absl::Status status = Parse(incoming_, request);
     incoming_.Clear();
     if (status.ok() && !world_) {
-      const absl::StatusOr<std::shared_ptr<LiveWorld>> world = worlds_.Find(request.world_id());
+      const auto world = worlds_.Find(tenant_, request.world_id(), OwnerOf(request));
       status = world.ok() ? Follow(*world, {.packets = !request.omit_packets()}, request.form())
                           : world.status();
     }
@@ -160,6 +191,7 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
   }
 
   WorldRegistry& worlds_;
+  Tenant tenant_;
   ByteBuffer incoming_;
   std::mutex ledger_mutex_;  // Guards all below. Never held while calling the world.
   EditLedger ledger_;
@@ -173,12 +205,19 @@ using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<Api::WithCallbackM
     Api::WithCallbackMethod_CreateWorld<Api::WithCallbackMethod_DeleteWorld<
         Api::WithCallbackMethod_GetRoomMetrics<Api::WithRawCallbackMethod_DriveWorld<
             Api::WithRawMethod_Listen<Api::WithRawCallbackMethod_StepWorld<
-                Api::WithCallbackMethod_QueryWorld<Api::Service>>>>>>>>>;
+                Api::WithCallbackMethod_QueryWorld<Api::WithCallbackMethod_IssuePlayerToken<
+                    Api::WithCallbackMethod_RenewListen<Api::Service>>>>>>>>>>>;
 
 class Service final : public ServiceBase {
  public:
-  Service(MeshStore& meshes, WorldRegistry& worlds, Compute& compute, Telemetry& telemetry)
-      : meshes_(meshes), worlds_(worlds), compute_(compute), telemetry_(telemetry) {}
+  Service(const Gate& gate, Leases& leases, MeshStore& meshes, WorldRegistry& worlds,
+          Compute& compute, Telemetry& telemetry)
+      : gate_(gate),
+        leases_(leases),
+        meshes_(meshes),
+        worlds_(worlds),
+        compute_(compute),
+        telemetry_(telemetry) {}
 
   void StartListening(LazyCalls& calls) {
     calls.Start(
@@ -192,13 +231,15 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* FindMissingMeshes(CallbackServerContext* context,
                                               const v1::FindMissingMeshesRequest* request,
                                               v1::FindMissingMeshesResponse* response) override {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    if (!caller.ok()) return Answer(context, caller.status());
     absl::Status status = ValidateUnit(UnitOf(*request));
     for (const MeshHash& hash : request->mesh_hashes()) status.Update(ValidateMeshHash(hash));
     if (!status.ok()) return Answer(context, status);
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     // Loading them now finds a damaged file while the client can still replace it.
-    meshes_.Order({request->mesh_hashes().begin(), request->mesh_hashes().end()}, UnitOf(*request),
-                  [=](const MeshOrder& meshes) {
+    meshes_.Order(caller->tenant, {request->mesh_hashes().begin(), request->mesh_hashes().end()},
+                  UnitOf(*request), [=](const MeshOrder& meshes) {
                     for (const MeshHash& hash : request->mesh_hashes()) {
                       if (!meshes.at(hash).ok()) response->add_mesh_hashes(hash);
                     }
@@ -208,17 +249,19 @@ class Service final : public ServiceBase {
   }
 
   grpc::ServerReadReactor<v1::UploadMeshRequest>* UploadMesh(
-      CallbackServerContext* /*context*/, v1::UploadMeshResponse* response) override {
-    return new UploadReactor(response, meshes_, telemetry_);
+      CallbackServerContext* context, v1::UploadMeshResponse* response) override {
+    return new UploadReactor(gate_.AdmitGame(*context), response, meshes_, telemetry_);
   }
 
   grpc::ServerUnaryReactor* CreateWorld(CallbackServerContext* context,
                                         const v1::CreateWorldRequest* request,
                                         v1::CreateWorldResponse* response) override {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    if (!caller.ok()) return Answer(context, caller.status());
     return AnswerLater(context, [=, this] {
       const absl::StatusOr<WorldConfig> config = FromProto(*request);
       if (!config.ok()) return config.status();
-      const absl::StatusOr<std::string> id = worlds_.Create(*config);
+      const absl::StatusOr<std::string> id = worlds_.Create(caller->tenant, *config);
       if (id.ok()) response->set_world_id(*id);
       return id.status();
     });
@@ -227,27 +270,65 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* DeleteWorld(CallbackServerContext* context,
                                         const v1::DeleteWorldRequest* request,
                                         v1::DeleteWorldResponse* /*response*/) override {
-    return Answer(context, worlds_.Delete(request->world_id()));
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    if (!caller.ok()) return Answer(context, caller.status());
+    return Answer(context, worlds_.Delete(caller->tenant, request->world_id(), OwnerOf(*request)));
   }
 
   grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* DriveWorld(
-      CallbackServerContext* /*context*/) override {
+      CallbackServerContext* context) override {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
     const auto stream = DriveStream::Open<DriveStream>(telemetry_, worlds_);
-    stream->ReadNext();
+    caller.ok() ? stream->Start(leases_, *caller) : stream->Refuse(caller.status());
     return stream.get();
   }
 
   void ServeListen(std::unique_ptr<LazyCall> call) {
+    const absl::StatusOr<Caller> caller = gate_.AdmitAnyone(call->context);
     v1::ListenRequest request;
-    const auto world = ParseAndFind(call->request, request);
+    absl::Status status = caller.ok() ? Parse(call->request, request) : caller.status();
     const auto stream = PacketStream<LazyReactor>::Open(telemetry_, std::move(call));
-    const absl::Status status =
-        world.ok() ? stream->Follow(*world, {.listener = request.listener_id()}, request.form())
-                   : world.status();
+    if (status.ok() && caller->seat) status = CheckSeat(*caller->seat, request);
+    if (!status.ok()) return stream->Refuse(status);
+
+    const auto world =
+        worlds_.Find(caller->tenant, request.world_id(),
+                     caller->seat ? std::optional(caller->seat->owner) : std::nullopt);
+    if (!world.ok()) return stream->Refuse(world.status());
+    stream->Limit(leases_, *caller, request.stream_id());  // Before the client sees any header.
+    status = stream->Follow(*world, {.listener = request.listener_id()}, request.form());
     if (!status.ok()) stream->Refuse(status);
   }
 
-  grpc::ServerWriteReactor<ByteBuffer>* StepWorld(CallbackServerContext* /*context*/,
+  grpc::ServerUnaryReactor* IssuePlayerToken(CallbackServerContext* context,
+                                             const v1::IssuePlayerTokenRequest* request,
+                                             v1::IssuePlayerTokenResponse* response) override {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    if (!caller.ok()) return Answer(context, caller.status());
+    const auto world = worlds_.Find(caller->tenant, request->world_id(), OwnerOf(*request));
+    if (!world.ok()) return Answer(context, world.status());
+    const absl::StatusOr<std::string> token = gate_.Issue(
+        {caller->tenant, request->world_id(), (*world)->owner(), request->listener_id()},
+        std::chrono::seconds(request->lifetime_s()));
+    if (token.ok()) response->set_token(*token);
+    return Answer(context, token.status());
+  }
+
+  grpc::ServerUnaryReactor* RenewListen(CallbackServerContext* context,
+                                        const v1::RenewListenRequest* request,
+                                        v1::RenewListenResponse* /*response*/) override {
+    const absl::StatusOr<Caller> caller = gate_.AdmitAnyone(*context);
+    if (!caller.ok() || gate_.is_open()) return Answer(context, caller.status());
+    if (!caller->seat) {
+      return Answer(context, absl::PermissionDeniedError("only a player's token renews a stream"));
+    }
+    if (request->stream_id() != 0 && !leases_.Renew(*caller, request->stream_id())) {
+      return Answer(context, absl::NotFoundError("the token's listener has no such stream"));
+    }
+    return Answer(context, absl::OkStatus());
+  }
+
+  grpc::ServerWriteReactor<ByteBuffer>* StepWorld(CallbackServerContext* context,
                                                   const ByteBuffer* bytes) override {
     const auto stream = WriteStream::Open(telemetry_);
     const auto done = [stream](const absl::StatusOr<StepOutput>& output) {
@@ -257,7 +338,7 @@ class Service final : public ServiceBase {
       stream->OnEnd(absl::OkStatus());
     };
     v1::StepWorldRequest request;
-    const auto world = ParseAndFind(*bytes, request);
+    const auto world = ParseAndFind(*context, *bytes, request);
     world.ok() ? (*world)->Step(std::move(*request.mutable_edits()), done) : done(world.status());
     return stream.get();
   }
@@ -265,7 +346,7 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* GetRoomMetrics(CallbackServerContext* context,
                                            const v1::GetRoomMetricsRequest* request,
                                            v1::GetRoomMetricsResponse* response) override {
-    const auto world = worlds_.Find(request->world_id());
+    const auto world = Find(*context, request->world_id());
     if (!world.ok()) return Answer(context, world.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     (*world)->Metrics(request->listener_id(), Respond(reactor, response));
@@ -275,7 +356,7 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* QueryWorld(CallbackServerContext* context,
                                        const v1::QueryWorldRequest* request,
                                        v1::QueryWorldResponse* response) override {
-    const auto world = worlds_.Find(request->world_id());
+    const auto world = Find(*context, request->world_id());
     if (!world.ok()) return Answer(context, world.status());
     absl::StatusOr<Query> query = FromProto(*request);
     if (!query.ok()) return Answer(context, query.status());
@@ -294,11 +375,18 @@ class Service final : public ServiceBase {
     };
   }
 
-  template <typename Request>
-  absl::StatusOr<std::shared_ptr<LiveWorld>> ParseAndFind(const ByteBuffer& bytes,
-                                                          Request& request) {
-    if (absl::Status status = Parse(bytes, request); !status.ok()) return status;
-    return worlds_.Find(request.world_id());
+  // Both are for game servers only.
+  absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const CallbackServerContext& context,
+                                                  const std::string& id) {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(context);
+    return caller.ok() ? worlds_.Find(caller->tenant, id) : caller.status();
+  }
+
+  absl::StatusOr<std::shared_ptr<LiveWorld>> ParseAndFind(const CallbackServerContext& context,
+                                                          const ByteBuffer& bytes, auto& request) {
+    const absl::StatusOr<Caller> caller = gate_.AdmitGame(context);
+    const absl::Status status = caller.ok() ? Parse(bytes, request) : caller.status();
+    return status.ok() ? worlds_.Find(caller->tenant, request.world_id()) : status;
   }
 
   grpc::ServerUnaryReactor* Answer(CallbackServerContext* context, const absl::Status& status) {
@@ -314,6 +402,8 @@ class Service final : public ServiceBase {
     return reactor;
   }
 
+  const Gate& gate_;
+  Leases& leases_;
   MeshStore& meshes_;
   WorldRegistry& worlds_;
   Compute& compute_;
@@ -322,9 +412,10 @@ class Service final : public ServiceBase {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
-                                           Compute& compute, Telemetry& telemetry) {
-  return std::make_unique<Service>(meshes, worlds, compute, telemetry);
+std::unique_ptr<grpc::Service> MakeService(const Gate& gate, Leases& leases, MeshStore& meshes,
+                                           WorldRegistry& worlds, Compute& compute,
+                                           Telemetry& telemetry) {
+  return std::make_unique<Service>(gate, leases, meshes, worlds, compute, telemetry);
 }
 
 void StartListening(grpc::Service& service, LazyCalls& calls) {

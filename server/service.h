@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "server/compute.h"
+#include "server/gate.h"
+#include "server/leases.h"
 #include "server/mesh_store.h"
 #include "server/telemetry.h"
 #include "server/world_registry.h"
@@ -13,11 +15,12 @@ class Service;
 
 namespace earshot {
 
-// earshot.v1.AcousticsService on gRPC's callback API, but for Listen. Its handlers only parse and
-// hand over: slow work goes to a world's thread, to `meshes` or to `compute`. The arguments must
-// outlive it.
-std::unique_ptr<grpc::Service> MakeService(MeshStore& meshes, WorldRegistry& worlds,
-                                           Compute& compute, Telemetry& telemetry);
+// earshot.v1.AcousticsService on gRPC's callback API, but for Listen. Its handlers only admit,
+// parse and hand over: slow work goes to a world's thread, to `meshes` or to `compute`. The
+// arguments must outlive it.
+std::unique_ptr<grpc::Service> MakeService(const Gate& gate, Leases& leases, MeshStore& meshes,
+                                           WorldRegistry& worlds, Compute& compute,
+                                           Telemetry& telemetry);
 
 class LazyCalls;
 

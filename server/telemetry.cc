@@ -1,16 +1,14 @@
 #include "server/telemetry.h"
 
 #include <prometheus/collectable.h>
-#include <prometheus/exposer.h>
 #include <prometheus/histogram.h>
 #include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
 #include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstddef>
-#include <exception>
 #include <fstream>
 #include <utility>
 #include <vector>
@@ -18,6 +16,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "server/cpu_meter.h"
+#include "server/log_format.h"
 
 namespace earshot {
 namespace {
@@ -117,7 +116,7 @@ void ResultAge::Replace(std::chrono::steady_clock::time_point posed) {
   }
 }
 
-Telemetry::Telemetry()
+Telemetry::Telemetry(LogFormat log_format)
     : registry_(std::make_shared<prometheus::Registry>()),
       worlds(AddGauge(*registry_, "earshot_worlds", "Worlds that exist.")),
       sources(AddGauge(*registry_, "earshot_sources", "Sources in all worlds.")),
@@ -169,8 +168,7 @@ Telemetry::Telemetry()
       stage_seconds_(AddFamily<prometheus::Histogram>(*registry_, "earshot_update_stage_seconds",
                                                       "Time in each stage of an update.")),
       usage_(std::make_shared<Usage>()),
-      log_(std::make_unique<spdlog::logger>("earshot",
-                                            std::make_shared<spdlog::sinks::stderr_sink_mt>())) {
+      log_(MakeLogger(log_format)) {
   // Prometheus sees no increase in a series that is born at 1.
   for (int code = 1; code <= static_cast<int>(absl::StatusCode::kUnauthenticated); ++code) {
     refusals_.Add({{"code", absl::StatusCodeToString(static_cast<absl::StatusCode>(code))}});
@@ -189,15 +187,9 @@ absl::Status Telemetry::SetLogLevel(const std::string& name) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int> Telemetry::Expose(const ListenAddress& address) {
-  try {
-    exposer_ = std::make_unique<prometheus::Exposer>(address.ToString());
-  } catch (const std::exception& error) {
-    return absl::UnavailableError(error.what());
-  }
-  exposer_->RegisterCollectable(registry_);
-  exposer_->RegisterCollectable(usage_);
-  return exposer_->GetListeningPorts().front();
+std::string Telemetry::Scrape() const {
+  const prometheus::TextSerializer text;
+  return text.Serialize(registry_->Collect()) + text.Serialize(usage_->Collect());
 }
 
 void Telemetry::Info(absl::string_view message) {

@@ -13,11 +13,10 @@
 
 #include "absl/status/statusor.h"
 #include "engine/world.h"
-#include "server/address.h"
+#include "server/server.h"
 
 namespace prometheus {
 class Collectable;
-class Exposer;
 }  // namespace prometheus
 
 namespace earshot {
@@ -46,13 +45,13 @@ class ResultAge {
 // comes from a client.
 class Telemetry {
  public:
-  Telemetry();
+  explicit Telemetry(LogFormat log_format);
   ~Telemetry();
 
   absl::Status SetLogLevel(const std::string& name);
 
-  // Serves /metrics until destroyed, and returns the port. Call it at most once.
-  absl::StatusOr<int> Expose(const ListenAddress& address);
+  // The metrics as they are now, in Prometheus's text format.
+  [[nodiscard]] std::string Scrape() const;
 
   void Info(absl::string_view message);
   void Warn(absl::string_view message);
@@ -100,7 +99,6 @@ class Telemetry {
   prometheus::Family<prometheus::Histogram>& stage_seconds_;
   std::shared_ptr<prometheus::Collectable> usage_;
   std::unique_ptr<spdlog::logger> log_;
-  std::unique_ptr<prometheus::Exposer> exposer_;
 };
 
 }  // namespace earshot

@@ -1,37 +1,28 @@
 #include "server/world_registry.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <optional>
-#include <random>
 #include <system_error>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "proto/names.h"
 
 namespace earshot {
 namespace {
 
 constexpr std::size_t kMaxWorlds = 256;
-constexpr std::size_t kMaxIdLength = 64;
 
-bool IsValidId(const std::string& id) {
-  return id.size() <= kMaxIdLength && std::ranges::all_of(id, [](char c) {
-           return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
-         });
+absl::Status CheckId(const char* what, const std::string& id) {
+  if (IsValidId(id)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      what, " is up to ", kMaxIdLength, " of A-Z, a-z, 0-9, '.', '_' and '-', unlike '", id, "'"));
 }
 
 LiveWorld::Clock::duration PeriodOf(double rate_hz) {
   return std::chrono::duration_cast<LiveWorld::Clock::duration>(
       std::chrono::duration<double>(1 / rate_hz));
-}
-
-// Random, so that a client of a restarted server cannot mistake another's world for its own.
-std::string NewId() {
-  std::random_device random;
-  return absl::StrCat(absl::Hex(random(), absl::kZeroPad8), absl::Hex(random(), absl::kZeroPad8));
 }
 
 }  // namespace
@@ -50,13 +41,14 @@ WorldRegistry::~WorldRegistry() {
   for (const std::shared_ptr<LiveWorld>& world : retired_) world->Join();
 }
 
-absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
-  if (!IsValidId(config.id)) {
-    return absl::InvalidArgumentError(absl::StrCat("a world id is up to ", kMaxIdLength,
-                                                   " of A-Z, a-z, 0-9, '.', '_' and '-', unlike '",
-                                                   config.id, "'"));
-  }
-  std::string id = config.id.empty() ? NewId() : config.id;
+absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldConfig config) {
+  absl::Status status = CheckId("a world id", config.id);
+  status.Update(CheckId("an owner", config.owner));
+  if (!status.ok()) return status;
+  // Random, so that a client of a restarted server cannot mistake another's world for its own.
+  if (config.id.empty()) config.id = RandomId();
+  const std::string& id = config.id;
+  const Key key(tenant, id);
   absl::StatusOr<std::unique_ptr<World>> world =
       World::Create({.trace = config.trace,
                      .backend = backend_,
@@ -67,7 +59,8 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
 
   const std::lock_guard lock(mutex_);
   if (!stopped_.ok()) return stopped_;
-  if (worlds_.contains(id)) {
+  if (!config.owner.empty() && FindLocked(key, config.owner).ok()) DeleteLocked(key);
+  if (worlds_.contains(key)) {
     return absl::AlreadyExistsError(absl::StrCat("world '", id, "' already exists"));
   }
   if (worlds_.size() >= kMaxWorlds) {
@@ -80,46 +73,54 @@ absl::StatusOr<std::string> WorldRegistry::Create(const WorldConfig& config) {
     return true;
   });
   try {
-    worlds_.emplace(id, std::make_shared<LiveWorld>(
-                            id, std::make_unique<Match>(id, *std::move(world), telemetry_),
-                            config.lock_step ? std::nullopt : std::optional(periods_),
-                            config.space.metres_per_unit, meshes_, compute_, telemetry_));
+    auto match = std::make_unique<Match>(LogName(tenant, id), *std::move(world), telemetry_);
+    worlds_.emplace(key, std::make_shared<LiveWorld>(tenant, config, std::move(match), periods_,
+                                                     meshes_, compute_, telemetry_));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot start a thread for world '", id, "': ", error.code().message()));
   }
   telemetry_.worlds.Increment();
-  telemetry_.Info(absl::StrCat("world ", id, " created"));
+  telemetry_.Info(absl::StrCat("world ", LogName(tenant, id), " created"));
   return id;
 }
 
-absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::Find(const std::string& id) {
+absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::Find(
+    const Tenant& tenant, const std::string& id, const std::optional<std::string>& owner) {
   const std::lock_guard lock(mutex_);
-  return FindLocked(id);
+  return FindLocked({tenant, id}, owner);
 }
 
-absl::Status WorldRegistry::Delete(const std::string& id) {
+absl::Status WorldRegistry::Delete(const Tenant& tenant, const std::string& id,
+                                   const std::optional<std::string>& owner) {
   const std::lock_guard lock(mutex_);
-  absl::StatusOr<std::shared_ptr<LiveWorld>> world = FindLocked(id);
-  if (!world.ok()) return world.status();
-  Retire(*std::move(world), absl::NotFoundError(absl::StrCat("world '", id, "' was deleted")));
-  worlds_.erase(id);
-  telemetry_.Info(absl::StrCat("world ", id, " deleted"));
-  return absl::OkStatus();
+  absl::Status status = FindLocked({tenant, id}, owner).status();
+  if (status.ok()) DeleteLocked({tenant, id});
+  return status;
 }
 
 void WorldRegistry::Stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = absl::UnavailableError("the server is stopping");
-  for (auto& [id, world] : worlds_) Retire(std::move(world), stopped_);
+  for (auto& [key, world] : worlds_) Retire(std::move(world), stopped_);
   worlds_.clear();
 }
 
-absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::FindLocked(const std::string& id) const {
+absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::FindLocked(
+    const Key& key, const std::optional<std::string>& owner) const {
   if (!stopped_.ok()) return stopped_;
-  const auto found = worlds_.find(id);
-  if (found == worlds_.end()) return absl::NotFoundError(absl::StrCat("unknown world '", id, "'"));
+  const auto found = worlds_.find(key);
+  if (found == worlds_.end() || (owner && *owner != found->second->owner())) {
+    return absl::NotFoundError(absl::StrCat("unknown world '", key.second, "'"));
+  }
   return found->second;
+}
+
+void WorldRegistry::DeleteLocked(const Key& key) {
+  const auto& [tenant, id] = key;
+  Retire(std::move(worlds_.extract(key).mapped()),
+         absl::NotFoundError(absl::StrCat("world '", id, "' was deleted")));
+  telemetry_.Info(absl::StrCat("world ", LogName(tenant, id), " deleted"));
 }
 
 void WorldRegistry::Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why) {

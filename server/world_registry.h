@@ -4,7 +4,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -14,7 +16,7 @@
 
 namespace earshot {
 
-// A server's worlds by id. Thread-safe. Only Create() and the destructor are slow.
+// A server's worlds, by tenant and id. Thread-safe. Only Create() and the destructor are slow.
 class WorldRegistry {
  public:
   WorldRegistry(const ServerOptions& options, MeshStore& meshes, Compute& compute,
@@ -24,15 +26,23 @@ class WorldRegistry {
   ~WorldRegistry();
 
   // Returns the new world's id.
-  absl::StatusOr<std::string> Create(const WorldConfig& config);
-  absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const std::string& id);
-  absl::Status Delete(const std::string& id);
+  absl::StatusOr<std::string> Create(const Tenant& tenant, WorldConfig config);
+
+  // With an `owner`, a world that has another is not found.
+  absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const Tenant& tenant, const std::string& id,
+                                                  const std::optional<std::string>& owner = {});
+  absl::Status Delete(const Tenant& tenant, const std::string& id,
+                      const std::optional<std::string>& owner);
 
   // Closes every world with Unavailable, and refuses every later call with the same.
   void Stop();
 
  private:
-  absl::StatusOr<std::shared_ptr<LiveWorld>> FindLocked(const std::string& id) const;
+  using Key = std::pair<Tenant, std::string>;
+
+  absl::StatusOr<std::shared_ptr<LiveWorld>> FindLocked(
+      const Key& key, const std::optional<std::string>& owner) const;
+  void DeleteLocked(const Key& key);
   void Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why);
 
   const Backend backend_;
@@ -43,7 +53,7 @@ class WorldRegistry {
   Telemetry& telemetry_;
 
   std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<LiveWorld>> worlds_;
+  std::map<Key, std::shared_ptr<LiveWorld>> worlds_;
   std::vector<std::shared_ptr<LiveWorld>> retired_;  // Closed, but their threads not yet joined.
   absl::Status stopped_;                             // OK while serving.
 };

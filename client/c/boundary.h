@@ -42,6 +42,9 @@ inline earshot_result ResultOf(const absl::Status& status) {
       return EARSHOT_TIMED_OUT;
     case absl::StatusCode::kUnimplemented:
       return EARSHOT_UNSUPPORTED;
+    case absl::StatusCode::kUnauthenticated:
+    case absl::StatusCode::kPermissionDenied:
+      return EARSHOT_DENIED;
     default:
       return EARSHOT_FAILED;
   }
@@ -87,7 +90,7 @@ earshot_result Guard(const auto& body) noexcept {
   }
 }
 
-// Also checks the size of a struct that has one. No struct has had another size yet.
+// Also checks the size of a struct that has one.
 template <typename T>
 T& Need(T* pointer, const char* name) {
   if (pointer == nullptr) Refuse(name, " is NULL");
@@ -98,6 +101,17 @@ T& Need(T* pointer, const char* name) {
     }
   }
   return *pointer;
+}
+
+// For a struct that has grown from `first_size`. What the caller's lacks is zero.
+template <typename T>
+T NeedGrown(const T* pointer, std::size_t first_size, const char* name) {
+  std::uint32_t size = 0;
+  if (pointer != nullptr) std::memcpy(&size, pointer, sizeof size);
+  if (size != first_size) return Need(pointer, name);
+  T whole{};
+  std::memcpy(&whole, pointer, size);
+  return whole;
 }
 
 // Clears an out-parameter, so that it is harmless if the call fails.

@@ -1,5 +1,6 @@
 #include "earshot/link.h"
 
+#include <cstddef>
 #include <memory>
 #include <utility>
 
@@ -31,6 +32,23 @@ earshot_link_status earshot::c::ToC(const LinkStatus& status) {
   return {static_cast<earshot_link_state>(status.state), status.connections, ToC(status.why)};
 }
 
+LinkOptions earshot::c::LinkOf(const char* address, std::uint32_t silence_limit_ms,
+                               const earshot_access* access) {
+  LinkOptions link{Text(address, "the address"), Timeout(silence_limit_ms)};
+  if (access == nullptr) return link;
+  const earshot_access& in = Need(access, "access");
+  link.access = {.credential = TextOrEmpty(in.credential),
+                 .tls = in.tls,
+                 .tls_ca = TextOrEmpty(in.tls_ca),
+                 .tls_cert = TextOrEmpty(in.tls_cert),
+                 .tls_key = TextOrEmpty(in.tls_key),
+                 .tls_name = TextOrEmpty(in.tls_name),
+                 .tls_proxy = in.tls_proxy};
+  return link;
+}
+
+void earshot_access_init(earshot_access* access, size_t size) { Init(access, size, {}); }
+
 void earshot_link_config_init(earshot_link_config* config, size_t size) {
   Init(config, size,
        {.silence_limit_ms = static_cast<uint32_t>(LinkOptions().silence_limit.count())});
@@ -39,8 +57,8 @@ void earshot_link_config_init(earshot_link_config* config, size_t size) {
 earshot_result earshot_link_create(const earshot_link_config* config, earshot_link** out_link) {
   return Guard([&] {
     earshot_link*& out = Out(out_link, "out_link");
-    const earshot_link_config& in = Need(config, "config");
-    const LinkOptions link{Text(in.address, "the address"), Timeout(in.silence_limit_ms)};
+    const auto in = NeedGrown(config, offsetof(earshot_link_config, access), "config");
+    const LinkOptions link = LinkOf(in.address, in.silence_limit_ms, in.access);
     auto stream = ReconnectingListener::Create(link, Text(in.world, "the world id"), in.listener);
     if (!stream.ok()) return stream.status();
     out = new earshot_link{*std::move(stream)};
@@ -60,6 +78,10 @@ earshot_result earshot_link_deliver(earshot_link* link, earshot_player* player) 
       datagrams.push_back({bytes.data(), bytes.size()});
     return earshot_player_receive_many(player, datagrams.data(), datagrams.size());
   });
+}
+
+earshot_result earshot_link_renew(earshot_link* link, const char* token) {
+  return Guard([&] { return Need(link, "link").stream->Renew(Text(token, "the token")); });
 }
 
 earshot_result earshot_link_get_status(earshot_link* link, earshot_link_status* out_status) {

@@ -1,5 +1,6 @@
 #include "earshot/world.h"
 
+#include <cstddef>
 #include <utility>
 
 #include "client/c/boundary.h"
@@ -25,9 +26,9 @@ void earshot_world_config_init(earshot_world_config* config, size_t size) {
 earshot_result earshot_world_create(const earshot_world_config* config, earshot_world** out_world) {
   return Guard([&] {
     earshot_world*& out = Out(out_world, "out_world");
-    const earshot_world_config& in = Need(config, "config");
+    const auto in = NeedGrown(config, offsetof(earshot_world_config, access), "config");
     auto hosted = HostedWorld::Create(
-        {.link = {Text(in.address, "the address"), Timeout(in.silence_limit_ms)},
+        {.link = LinkOf(in.address, in.silence_limit_ms, in.access),
          .world = {.id = TextOrEmpty(in.id),
                    .trace = {Choice(in.quality, Quality::kReference, "quality"), in.max_taps,
                              in.seed},
@@ -48,6 +49,23 @@ const char* earshot_world_id(const earshot_world* world) {
 earshot_result earshot_world_get_status(earshot_world* world, earshot_link_status* out_status) {
   return Guard(
       [&] { Need(out_status, "out_status") = ToC(Need(world, "world").hosted->status()); });
+}
+
+earshot_result earshot_world_issue_token(earshot_world* world, uint64_t listener,
+                                         uint32_t lifetime_s, uint32_t timeout_ms,
+                                         earshot_token* out_token) {
+  return Guard([&] {
+    earshot_token& out = Out(out_token, "out_token");
+    const auto token =
+        Need(world, "world")
+            .hosted->IssueToken(listener, std::chrono::seconds(lifetime_s), Timeout(timeout_ms));
+    if (!token.ok()) return token.status();
+    if (token->size() >= sizeof out.text) {
+      return absl::UnimplementedError("the server's token is too long for this library");
+    }
+    token->copy(out.text, token->size());
+    return absl::OkStatus();
+  });
 }
 
 earshot_result earshot_world_commit(earshot_world* world, uint32_t* out_tick) {

@@ -34,6 +34,8 @@ inline std::chrono::milliseconds Timeout(std::uint32_t ms) {
   return ms == EARSHOT_FOREVER ? std::chrono::years(1) : std::chrono::milliseconds(ms);
 }
 
+LinkOptions LinkOf(const char* address, std::uint32_t silence_limit_ms,
+                   const earshot_access* access);
 Source FromC(const earshot_source& in);
 Listener FromC(const earshot_listener& in);
 earshot_error ToC(const absl::Status& status);

@@ -1,4 +1,5 @@
 add_library(earshot_connection STATIC
+  access.cc
   connection.cc
   hosted_world.cc
   inbox.cc

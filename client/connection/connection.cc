@@ -11,12 +11,15 @@
 #include "proto/convert.h"
 #include "proto/grpc_status.h"
 #include "proto/mesh_codec.h"
+#include "proto/names.h"
 
 namespace earshot {
 namespace {
 
 using rpc::Stub;
 using std::chrono::milliseconds;
+
+constexpr std::chrono::seconds kRenewTimeout(10);
 
 absl::Status SetEdits(const WorldEdits& edits, v1::WorldEdits* out) {
   absl::Status status = edits.materials ? rpc::CheckText(*edits.materials) : absl::OkStatus();
@@ -43,8 +46,10 @@ absl::Status Receive(grpc::ClientContext& context, auto& stream, Inbox& inbox) {
 // packets would queue in HTTP/2's buffers.
 class GrpcListenerStream final : public ListenerStream {
  public:
-  GrpcListenerStream(Stub& stub, const v1::ListenRequest& request)
-      : stream_(stub.Listen(&context_, request)) {
+  GrpcListenerStream(Stub stub, const v1::ListenRequest& request)
+      : stub_(std::move(stub)),
+        stream_id_(request.stream_id()),
+        stream_(stub_.For(context_).Listen(&context_, request)) {
     stream_->WaitForInitialMetadata();
     reader_ = std::jthread([this] {
       absl::Status status = Receive<v1::ListenResponse>(context_, *stream_, inbox_);
@@ -63,7 +68,18 @@ class GrpcListenerStream final : public ListenerStream {
     return OnlyOne(inbox_.TakeDatagrams(timeout));
   }
 
+  absl::Status Renew(const std::string& token) override {
+    absl::Status status = CheckCredentialText(token);
+    // A stream that needed no credential never expires, and its connection may not be fit for one.
+    if (!status.ok() || stub_.credential().empty()) return status;
+    grpc::ClientContext context;
+    rpc::SetTimeout(context, kRenewTimeout);
+    return rpc::RenewListen(stub_.As(token), context, stream_id_);
+  }
+
  private:
+  const Stub stub_;
+  const std::uint64_t stream_id_;
   grpc::ClientContext context_;
   std::unique_ptr<grpc::ClientReader<v1::ListenResponse>> stream_;
   Inbox inbox_;
@@ -72,8 +88,8 @@ class GrpcListenerStream final : public ListenerStream {
 
 class GrpcWorldStream final : public WorldStream {
  public:
-  GrpcWorldStream(Stub& stub, const v1::DriveWorldRequest& opening)
-      : stream_(stub.DriveWorld(&context_)) {
+  GrpcWorldStream(const Stub& stub, const v1::DriveWorldRequest& opening)
+      : stream_(stub.For(context_).DriveWorld(&context_)) {
     stream_->Write(opening);  // A failure shows in the reader.
     reader_ = std::jthread([this] {
       absl::Status status = Receive<v1::DriveWorldResponse>(context_, *stream_, inbox_);
@@ -123,53 +139,66 @@ class GrpcWorldStream final : public WorldStream {
 }  // namespace
 
 struct Connection::State {
-  std::unique_ptr<Stub> stub;
+  Stub stub;
 };
 
 Connection::Connection(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Connection::~Connection() = default;
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const std::string& address,
-                                                             milliseconds timeout) {
-  auto state = std::make_unique<State>(State{rpc::NewStub(address)});
+                                                             milliseconds timeout,
+                                                             const Access& access) {
+  if (absl::Status status = CheckAccess(address, access); !status.ok()) return status;
+  auto state = std::make_unique<State>(State{Stub(address, access)});
   grpc::ClientContext context;
   rpc::SetTimeout(context, timeout);
-  if (absl::Status status = rpc::Greet(*state->stub, context, address); !status.ok()) return status;
+  if (absl::Status status = rpc::Greet(state->stub, context, address); !status.ok()) return status;
   return std::unique_ptr<Connection>(new Connection(std::move(state)));
 }
 
-absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh, double metres_per_unit) {
+absl::StatusOr<MeshHash> Connection::UploadMesh(const MeshData& mesh, double metres_per_unit,
+                                                const std::string& world) {
+  const Stub stub = state_->stub.About(world);
   const std::string bytes = EncodeMesh(mesh);
   MeshHash hash = HashMesh(bytes);
   grpc::ClientContext finding;
-  const auto missing = rpc::FindMissingMeshes(*state_->stub, finding, {hash}, metres_per_unit);
+  const auto missing = rpc::FindMissingMeshes(stub, finding, {hash}, metres_per_unit);
   absl::Status status = missing.status();
   if (status.ok() && !missing->empty()) {
     grpc::ClientContext sending;
-    status = rpc::SendMesh(*state_->stub, sending, hash, bytes, metres_per_unit);
+    status = rpc::SendMesh(stub, sending, hash, bytes, metres_per_unit);
   }
   if (!status.ok()) return status;
   return hash;
 }
 
 absl::StatusOr<std::string> Connection::CreateWorld(const WorldConfig& config) {
+  WorldConfig named = config;
+  if (named.id.empty()) named.id = RandomId();  // Here, so that a proxy can route by it.
   grpc::ClientContext context;
-  return rpc::CreateWorld(*state_->stub, context, config);
+  return rpc::CreateWorld(state_->stub.About(named.id), context, named);
 }
 
 absl::Status Connection::DeleteWorld(const std::string& world) {
   grpc::ClientContext context;
-  return rpc::DeleteWorld(*state_->stub, context, world);
+  return rpc::DeleteWorld(state_->stub.About(world), context, world);
+}
+
+absl::StatusOr<std::string> Connection::IssueToken(const std::string& world, ListenerId listener,
+                                                   std::chrono::seconds lifetime) {
+  grpc::ClientContext context;
+  return rpc::IssueToken(state_->stub.About(world), context, {.id = world}, listener, lifetime);
 }
 
 std::unique_ptr<WorldStream> Connection::Drive(const std::string& world,
                                                const DriveOptions& options) {
-  return std::make_unique<GrpcWorldStream>(*state_->stub, rpc::DriveRequest(world, options));
+  return std::make_unique<GrpcWorldStream>(state_->stub.About(world),
+                                           rpc::DriveRequest(world, options));
 }
 
 std::unique_ptr<ListenerStream> Connection::Listen(const std::string& world, ListenerId listener,
                                                    const ListenOptions& options) {
-  return std::make_unique<GrpcListenerStream>(*state_->stub,
+  return std::make_unique<GrpcListenerStream>(state_->stub.About(world),
                                               rpc::ListenRequest(world, listener, options));
 }
 
@@ -181,7 +210,8 @@ absl::StatusOr<std::vector<Hearing>> Connection::Query(const std::string& world,
   grpc::ClientContext context;
   rpc::SetTimeout(context, timeout);
   v1::QueryWorldResponse response;
-  const grpc::Status status = state_->stub->QueryWorld(&context, *request, &response);
+  const grpc::Status status =
+      state_->stub.About(world).For(context).QueryWorld(&context, *request, &response);
   if (!status.ok()) return FromGrpc(status);
   return rpc::Hearings(response);
 }
@@ -191,7 +221,7 @@ absl::StatusOr<StepResult> Connection::Step(const std::string& world, const Worl
   request.set_world_id(world);
   if (absl::Status status = SetEdits(edits, request.mutable_edits()); !status.ok()) return status;
   grpc::ClientContext context;
-  const auto stream = state_->stub->StepWorld(&context, request);
+  const auto stream = state_->stub.About(world).For(context).StepWorld(&context, request);
   Inbox inbox;
   absl::Status status = Receive<v1::StepWorldResponse>(context, *stream, inbox);
   status.Update(FromGrpc(stream->Finish()));
@@ -208,7 +238,8 @@ absl::StatusOr<std::vector<RoomMetrics>> Connection::Metrics(const std::string& 
   request.set_world_id(world);
   request.set_listener_id(listener);
   v1::GetRoomMetricsResponse response;
-  const grpc::Status status = state_->stub->GetRoomMetrics(&context, request, &response);
+  const grpc::Status status =
+      state_->stub.About(world).For(context).GetRoomMetrics(&context, request, &response);
   if (!status.ok()) return FromGrpc(status);
   std::vector<RoomMetrics> all;
   for (const v1::RoomMetrics& message : response.metrics()) {

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "client/connection/access.h"
 #include "packet/packet.h"
 #include "packet/scene.h"
 #include "proto/api_types.h"
@@ -31,6 +32,10 @@ class ListenerStream {
   // In place of Next(), for PacketForm::kCompact: takes all that are unread, oldest first. Past
   // kMaxQueuedDatagrams the oldest are dropped.
   virtual absl::StatusOr<Datagrams> NextDatagrams(std::chrono::milliseconds timeout) = 0;
+
+  // Lets a player's stream go on, with no gap, until this newer token expires. Without it the
+  // stream ends with Unauthenticated when its token does.
+  virtual absl::Status Renew(const std::string& token) = 0;
 };
 
 // A game server's stream: edits go up and every listener's packets come down. Thread-safe, and
@@ -75,22 +80,31 @@ struct StepResult {
   std::vector<Packet> packets;  // One for each listener, in order of id.
 };
 
-// One TCP connection to a server. Thread-safe.
+// One connection to a server. Thread-safe.
 class Connection {
  public:
-  // `address` is HOST:PORT. Fails with Unavailable, naming it, if no Earshot server answers.
+  // `address` is HOST:PORT or unix:PATH. Fails with Unavailable, naming it, if no Earshot server
+  // answers, with Unauthenticated if that refuses the credential, and as CheckAccess() does.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(
-      const std::string& address, std::chrono::milliseconds timeout = std::chrono::seconds(10));
+      const std::string& address, std::chrono::milliseconds timeout = std::chrono::seconds(10),
+      const Access& access = {});
 
   ~Connection();
 
   // Sends the mesh unless the server already has it, and waits until it is ready for worlds with
-  // this unit. Others can use it too, after a build of their own.
-  absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh, double metres_per_unit = 1);
+  // this unit. Others can use it too, after a build of their own. Behind a proxy, give the id of
+  // the `world` that it is for, so that it reaches that world's replica.
+  absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh, double metres_per_unit = 1,
+                                      const std::string& world = "");
 
   // Returns the world's id. The world lasts until DeleteWorld(), whoever is connected.
   absl::StatusOr<std::string> CreateWorld(const WorldConfig& config);
   absl::Status DeleteWorld(const std::string& world);
+
+  // For a player to Listen() to this listener with, in PacketForm::kCompact. It lasts up to an
+  // hour, and zero means five minutes. Empty if the server has no credentials.
+  absl::StatusOr<std::string> IssueToken(const std::string& world, ListenerId listener,
+                                         std::chrono::seconds lifetime = {});
 
   // An unknown world or listener shows in the stream's first result. A stream hears every update
   // that starts after Listen() has returned, or after the WorldStream's first Sync().

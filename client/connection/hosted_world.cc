@@ -45,18 +45,17 @@ struct HostedWorld::State {
   void Keep(const std::stop_token& stop) {
     Backoff backoff;
     absl::Status why;
-    bool was_cut_short = false;
     for (bool goes_on = true; goes_on; goes_on = backoff.Wait(why, stop)) {
-      const auto stub = Dial(link, stop);
-      why = stub.ok() ? claim.Renew(**stub, stop) : stub.status();
+      const auto stub = Dial(link, claim.config().id, stop);
+      why = stub.ok() ? claim.Renew(**stub) : stub.status();
       const bool is_lasting = absl::IsAlreadyExists(why) || absl::IsInvalidArgument(why);
       const bool was_driving = why.ok();
       if (was_driving) why = WhyEnded(Drive(*stub, stop));
-      was_cut_short = was_driving && stop.stop_requested() && absl::IsCancelled(why);
 
       const std::lock_guard lock(mutex);
       status = {is_lasting ? LinkState::kFailed : LinkState::kConnecting, why, status.connections};
       if (was_driving) {
+        driven.reset();
         desk.Drop();
         world.Lose();
       }
@@ -66,14 +65,14 @@ struct HostedWorld::State {
         break;
       }
     }
-    claim.Release(link.address, was_cut_short);
+    claim.Release(link);
   }
 
   absl::Status Drive(const std::shared_ptr<rpc::Stub>& stub, const std::stop_token& stop) try {
     StoppableContext context(stop);
-    const std::unique_ptr<DriveStream> stream = stub->DriveWorld(&context);
+    const std::unique_ptr<DriveStream> stream = stub->For(context).DriveWorld(&context);
     v1::DriveWorldRequest opening = rpc::DriveRequest(claim.config().id, drive);
-    *opening.mutable_edits() = ToProto(claim.Mark());
+    opening.set_owner(claim.config().owner);
     stream->Write(opening);  // A failure shows in the reader.
 
     const std::jthread uploader([&](const std::stop_token& ended) { KeepMeshes(*stub, ended); });
@@ -114,10 +113,10 @@ struct HostedWorld::State {
   }
 
   void OnReport(const std::shared_ptr<rpc::Stub>& stub, const v1::EditReport& report) {
-    claim.Marked();
     inbox.Add(report);
     const std::lock_guard lock(mutex);
-    world.Settle(report.applied_requests(), FromProto(report).refusals);
+    driven = stub;
+    world.Settle(report);
     if (const std::optional<Tick> applied = world.applied_tick()) {
       desk.Advance(stub, *applied);
       if (status.state != LinkState::kLive) {
@@ -128,7 +127,7 @@ struct HostedWorld::State {
     progress.notify_all();
   }
 
-  void KeepMeshes(rpc::Stub& stub, const std::stop_token& ended) {
+  void KeepMeshes(const rpc::Stub& stub, const std::stop_token& ended) {
     for (milliseconds pause = kFirstUploadPause; !ended.stop_requested();) {
       Meshes meshes;
       std::unique_lock lock(mutex);
@@ -146,7 +145,7 @@ struct HostedWorld::State {
     }
   }
 
-  absl::Status Upload(rpc::Stub& stub, const Meshes& meshes, const std::stop_token& ended) {
+  absl::Status Upload(const rpc::Stub& stub, const Meshes& meshes, const std::stop_token& ended) {
     const double unit = claim.config().space.metres_per_unit;
     std::vector<MeshHash> hashes;
     for (const auto& mesh : meshes) hashes.push_back(mesh->hash);
@@ -188,16 +187,17 @@ struct HostedWorld::State {
 
   const LinkOptions link;
   const DriveOptions drive;
-  WorldClaim claim;  // The keeper's, and its reader's while it waits for that.
+  WorldClaim claim;  // The keeper's, but for its config, which never changes.
   Inbox inbox;
   QueryDesk desk;
 
-  std::mutex mutex;  // Guards the next two. Never held across a call to the server.
+  std::mutex mutex;  // Guards the next three. Never held across a call to the server.
   WorldState world;
   LinkStatus status;
+  std::shared_ptr<rpc::Stub> driven;     // Null unless the world is known to be on its server.
   std::condition_variable_any news;      // For the keeper.
   std::condition_variable_any new_mesh;  // For the uploader.
-  std::condition_variable progress;      // For Sync().
+  std::condition_variable progress;      // For Sync() and IssueToken().
   std::jthread keeper;
 };
 
@@ -207,6 +207,7 @@ HostedWorld::~HostedWorld() = default;
 absl::StatusOr<std::unique_ptr<HostedWorld>> HostedWorld::Create(const HostOptions& options) {
   absl::Status status = Validate(options.link);
   status.Update(rpc::CheckText("the world id", options.world.id));
+  status.Update(rpc::CheckText("the owner", options.world.owner));
   status.Update(CheckAxes(options.world.space));
   if (options.world.lock_step) {
     status.Update(absl::InvalidArgumentError("a hosted world cannot be lock-step"));
@@ -279,6 +280,24 @@ absl::StatusOr<std::vector<Packet>> HostedWorld::Next(milliseconds timeout) {
 
 absl::StatusOr<std::vector<Datagrams>> HostedWorld::NextDatagrams(milliseconds timeout) {
   return state_->inbox.TakeDatagrams(timeout);
+}
+
+absl::StatusOr<std::string> HostedWorld::IssueToken(ListenerId listener,
+                                                    std::chrono::seconds lifetime,
+                                                    milliseconds timeout) {
+  State& state = *state_;
+  const auto deadline = std::chrono::steady_clock::now() + std::min(timeout, kLongestWait);
+  std::unique_lock lock(state.mutex);
+  state.progress.wait_until(
+      lock, deadline, [&] { return state.driven || state.status.state == LinkState::kFailed; });
+  if (state.status.state == LinkState::kFailed) return state.status.why;
+  const std::shared_ptr<rpc::Stub> stub = state.driven;
+  if (!stub) return absl::DeadlineExceededError(state.WhyNotLive());
+  lock.unlock();
+  grpc::ClientContext context;
+  rpc::SetTimeout(context,
+                  std::chrono::ceil<milliseconds>(deadline - std::chrono::steady_clock::now()));
+  return rpc::IssueToken(*stub, context, state.claim.config(), listener, lifetime);
 }
 
 StartedQuery HostedWorld::StartQuery(Query query, milliseconds timeout) {

@@ -23,7 +23,7 @@ inline constexpr std::chrono::milliseconds kDefaultQueryTimeout(1000);
 
 struct HostOptions {
   LinkOptions link;
-  WorldConfig world;  // Not lock-step. With no id, it gets a random one.
+  WorldConfig world;  // Not lock-step. With no id or no owner, it gets a random one.
   DriveOptions drive = {.form = PacketForm::kCompact};
 };
 
@@ -81,6 +81,11 @@ class HostedWorld {
   // As on WorldStream. They fail as Sync() does.
   absl::StatusOr<std::vector<Packet>> Next(std::chrono::milliseconds timeout);
   absl::StatusOr<std::vector<Datagrams>> NextDatagrams(std::chrono::milliseconds timeout);
+
+  // As on Connection. Waits for the world to be on a server, and fails as Sync() does, or with what
+  // the call met. The token outlasts replays.
+  absl::StatusOr<std::string> IssueToken(ListenerId listener, std::chrono::seconds lifetime,
+                                         std::chrono::milliseconds timeout);
 
   // Sees the sources and listeners of earlier commits, though poses and geometry may be those of
   // the last update. Made-up sources get a tick of their own as their generation.

@@ -93,7 +93,8 @@ void QueryDesk::Run() {
     std::unique_lock lock(mutex_);
     if (!call.reader && !call.is_dropped && !went_off) {
       call.stub = stub_;
-      call.reader = call.stub->AsyncQueryWorld(&call.context, call.request, &queue_);
+      call.reader =
+          call.stub->For(call.context).AsyncQueryWorld(&call.context, call.request, &queue_);
       call.reader->Finish(&call.response, &call.status, &call);
       continue;
     }

@@ -1,9 +1,13 @@
 #include "client/connection/reconnecting_listener.h"
 
+#include <condition_variable>
 #include <mutex>
+#include <stop_token>
+#include <system_error>
 #include <thread>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "client/connection/inbox.h"
 #include "client/connection/redial.h"
 #include "client/connection/rpc.h"
@@ -27,6 +31,17 @@ class GrpcReconnectingListener final : public ReconnectingListener {
     return OnlyOne(inbox_.TakeDatagrams(timeout));
   }
 
+  absl::Status Renew(const std::string& token) override {
+    const std::lock_guard lock(mutex_);
+    Access access = link_.access;
+    access.credential = token;
+    if (absl::Status status = CheckAccess(link_.address, access); !status.ok()) return status;
+    link_.access.credential = token;
+    renewed_.notify_one();
+    pause_.request_stop();
+    return absl::OkStatus();
+  }
+
   LinkStatus status() const override {
     const std::lock_guard lock(mutex_);
     return status_;
@@ -35,19 +50,49 @@ class GrpcReconnectingListener final : public ReconnectingListener {
  private:
   void Run(const std::stop_token& stop) {
     Backoff backoff;
-    absl::Status why;
-    do {
-      why = Listen(stop);
-      const std::lock_guard lock(mutex_);
+    while (!stop.stop_requested()) {
+      std::unique_lock lock(mutex_);
+      const LinkOptions link = link_;
+      std::stop_source pause = pause_ = std::stop_source();
+      lock.unlock();
+      const absl::Status why = Listen(link, stop);
+      lock.lock();
       status_ = {LinkState::kConnecting, why, status_.connections};
-    } while (backoff.Wait(why, stop));
+      lock.unlock();
+      const std::stop_callback cut_short(stop, [&] { pause.request_stop(); });
+      backoff.Wait(why, pause.get_token());
+    }
   }
 
-  absl::Status Listen(const std::stop_token& stop) {
-    const auto stub = Dial(link_, stop);
+  // Tells the server of each new token while a stream lasts.
+  void KeepRenewed(const rpc::Stub& stub, const std::stop_token& ended) {
+    Backoff backoff;
+    for (std::string told = stub.credential(); !ended.stop_requested();) {
+      std::unique_lock lock(mutex_);
+      if (!renewed_.wait(lock, ended, [&] { return link_.access.credential != told; })) return;
+      const std::string token = link_.access.credential;
+      lock.unlock();
+      StoppableContext context(ended);
+      rpc::SetTimeout(context, kDialTimeout);
+      const absl::Status status = rpc::RenewListen(stub.As(token), context, request_.stream_id());
+      if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
+        backoff.Wait(status, ended);
+      } else {
+        told = token;  // A bad one shows in the status once the stream has expired.
+      }
+    }
+  }
+
+  absl::Status Listen(const LinkOptions& link, const std::stop_token& stop) try {
+    const auto stub = Dial(link, request_.world_id(), stop);
     if (!stub.ok()) return stub.status();
     StoppableContext context(stop);
-    const auto stream = (*stub)->Listen(&context, request_);
+    const auto stream = (*stub)->For(context).Listen(&context, request_);
+    stream->WaitForInitialMetadata();  // From then on there is a stream to renew.
+    std::jthread renewer;
+    if (!link.access.credential.empty()) {
+      renewer = std::jthread([&](const std::stop_token& ended) { KeepRenewed(**stub, ended); });
+    }
     absl::Status why = rpc::Receive<v1::ListenResponse>(context, *stream, inbox_, [&](const auto&) {
       const std::lock_guard lock(mutex_);
       if (status_.state == LinkState::kLive) return;
@@ -55,13 +100,17 @@ class GrpcReconnectingListener final : public ReconnectingListener {
     });
     why.Update(FromGrpc(stream->Finish()));
     return WhyEnded(why);
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
   }
 
-  const LinkOptions link_;
+  mutable std::mutex mutex_;  // Guards the next three.
+  LinkOptions link_;
+  LinkStatus status_;
+  std::stop_source pause_;  // A new token ends the pause after the present attempt.
+  std::condition_variable_any renewed_;
   const v1::ListenRequest request_;
   Inbox inbox_;
-  mutable std::mutex mutex_;
-  LinkStatus status_;  // Guarded by `mutex_`.
   std::jthread thread_;
 };
 

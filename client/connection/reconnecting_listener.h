@@ -11,7 +11,8 @@ namespace earshot {
 
 // A player's own connection to the server, which looks after itself. It waits for the server, the
 // world and the listener to exist, and to come back, so its waits only ever fail with
-// DeadlineExceeded. Thread-safe.
+// DeadlineExceeded. Renew() returns at once, and its token also serves for later connections.
+// Thread-safe.
 class ReconnectingListener : public ListenerStream {
  public:
   // Returns at once. Fails only with InvalidArgument, naming the option.

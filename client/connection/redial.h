@@ -33,6 +33,8 @@ class StoppableContext : public grpc::ClientContext {
 
 inline absl::Status Validate(const LinkOptions& options) {
   if (options.address.empty()) return absl::InvalidArgumentError("the address is empty");
+  if (absl::Status status = CheckAccess(options.address, options.access); !status.ok())
+    return status;
   return CheckRange("the silence limit in milliseconds",
                     static_cast<double>(options.silence_limit.count()), 100, 3'600'000);
 }
@@ -48,8 +50,10 @@ inline bool Pause(const std::stop_token& stop, std::chrono::milliseconds time) {
 // Each attempt has a new channel. An old one would wait out gRPC's own backoff, which starts at a
 // second and grows to two minutes.
 inline absl::StatusOr<std::shared_ptr<rpc::Stub>> Dial(const LinkOptions& options,
+                                                       const std::string& world,
                                                        const std::stop_token& stop) {
-  std::shared_ptr<rpc::Stub> stub = rpc::NewStub(options.address, options.silence_limit);
+  auto stub = std::make_shared<rpc::Stub>(
+      rpc::Stub(options.address, options.access, options.silence_limit).About(world));
   StoppableContext context(stop);
   rpc::SetTimeout(context, kDialTimeout);
   if (absl::Status status = rpc::Greet(*stub, context, options.address); !status.ok()) {

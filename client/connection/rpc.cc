@@ -5,11 +5,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <random>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "proto/grpc_status.h"
+#include "proto/names.h"
 
 namespace earshot::rpc {
 namespace {
@@ -28,8 +30,9 @@ bool IsUtf8(const std::string& name) {
 
 }  // namespace
 
-std::unique_ptr<Stub> NewStub(const std::string& address,
-                              std::optional<std::chrono::milliseconds> silence_limit) {
+Stub::Stub(const std::string& address, const Access& access,
+           std::optional<std::chrono::milliseconds> silence_limit)
+    : credential_(access.credential) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxResponseBytes);
   // By default gRPC shares one socket among a process's channels, and obeys `http_proxy` even for
@@ -42,8 +45,32 @@ std::unique_ptr<Stub> NewStub(const std::string& address,
     // Otherwise a client that has nothing to send stops after two.
     arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   }
-  return v1::AcousticsService::NewStub(
-      grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  if (!access.tls_name.empty()) arguments.SetSslTargetNameOverride(access.tls_name);
+  const auto transport = access.uses_tls()
+                             ? grpc::SslCredentials({.pem_root_certs = access.tls_ca,
+                                                     .pem_private_key = access.tls_key,
+                                                     .pem_cert_chain = access.tls_cert})
+                             : grpc::InsecureChannelCredentials();
+  api_ = v1::AcousticsService::NewStub(grpc::CreateCustomChannel(address, transport, arguments));
+}
+
+Stub Stub::About(const std::string& world) const {
+  Stub copy = *this;
+  // Any replica will refuse a bad id, and it may not be fit for metadata.
+  copy.world_ = IsValidId(world) ? world : "";
+  return copy;
+}
+
+Stub Stub::As(const std::string& credential) const {
+  Stub copy = *this;
+  copy.credential_ = credential;
+  return copy;
+}
+
+v1::AcousticsService::Stub& Stub::For(grpc::ClientContext& context) const {
+  if (!credential_.empty()) context.AddMetadata(kAuthorizationKey, kBearerPrefix + credential_);
+  if (!world_.empty()) context.AddMetadata(kRoutingKey, world_);
+  return *api_;
 }
 
 void SetTimeout(grpc::ClientContext& context, std::chrono::milliseconds timeout) {
@@ -52,29 +79,35 @@ void SetTimeout(grpc::ClientContext& context, std::chrono::milliseconds timeout)
 
 // A real call, unlike waiting for the channel, fails at once when the port is closed, and also
 // tells Earshot from some other gRPC service.
-absl::Status Greet(Stub& stub, grpc::ClientContext& context, const std::string& address) {
-  absl::Status status = FindMissingMeshes(stub, context, {}, 1).status();
+absl::Status Greet(const Stub& stub, grpc::ClientContext& context, const std::string& address) {
+  absl::Status status = IsPlayerToken(stub.credential())
+                            ? RenewListen(stub, context, 0)
+                            : FindMissingMeshes(stub, context, {}, 1).status();
   if (status.ok()) return status;
+  if (absl::IsUnauthenticated(status)) {
+    return absl::UnauthenticatedError(absl::StrCat(address, " refuses: ", status.message()));
+  }
   return absl::UnavailableError(
       absl::StrCat("no Earshot server answers at ", address, ": ", status.message()));
 }
 
-absl::StatusOr<std::vector<MeshHash>> FindMissingMeshes(Stub& stub, grpc::ClientContext& context,
+absl::StatusOr<std::vector<MeshHash>> FindMissingMeshes(const Stub& stub,
+                                                        grpc::ClientContext& context,
                                                         const std::vector<MeshHash>& hashes,
                                                         double metres_per_unit) {
   v1::FindMissingMeshesRequest request;
   for (const MeshHash& hash : hashes) request.add_mesh_hashes(hash);
   request.set_metres_per_unit(metres_per_unit);
   v1::FindMissingMeshesResponse missing;
-  const grpc::Status status = stub.FindMissingMeshes(&context, request, &missing);
+  const grpc::Status status = stub.For(context).FindMissingMeshes(&context, request, &missing);
   if (!status.ok()) return FromGrpc(status);
   return std::vector<MeshHash>(missing.mesh_hashes().begin(), missing.mesh_hashes().end());
 }
 
-absl::Status SendMesh(Stub& stub, grpc::ClientContext& context, const MeshHash& hash,
+absl::Status SendMesh(const Stub& stub, grpc::ClientContext& context, const MeshHash& hash,
                       const std::string& bytes, double metres_per_unit) {
   v1::UploadMeshResponse response;
-  const auto stream = stub.UploadMesh(&context, &response);
+  const auto stream = stub.For(context).UploadMesh(&context, &response);
   v1::UploadMeshRequest request;
   request.set_mesh_hash(hash);
   request.set_size_bytes(bytes.size());
@@ -87,19 +120,46 @@ absl::Status SendMesh(Stub& stub, grpc::ClientContext& context, const MeshHash& 
   return FromGrpc(stream->Finish());
 }
 
-absl::StatusOr<std::string> CreateWorld(Stub& stub, grpc::ClientContext& context,
+absl::StatusOr<std::string> CreateWorld(const Stub& stub, grpc::ClientContext& context,
                                         const WorldConfig& config) {
   v1::CreateWorldResponse response;
-  const grpc::Status status = stub.CreateWorld(&context, ToProto(config), &response);
+  const grpc::Status status = stub.For(context).CreateWorld(&context, ToProto(config), &response);
   if (!status.ok()) return FromGrpc(status);
   return response.world_id();
 }
 
-absl::Status DeleteWorld(Stub& stub, grpc::ClientContext& context, const std::string& world) {
+absl::Status DeleteWorld(const Stub& stub, grpc::ClientContext& context, const std::string& world,
+                         const std::string& owner) {
   v1::DeleteWorldRequest request;
   request.set_world_id(world);
+  request.set_owner(owner);
   v1::DeleteWorldResponse response;
-  return FromGrpc(stub.DeleteWorld(&context, request, &response));
+  return FromGrpc(stub.For(context).DeleteWorld(&context, request, &response));
+}
+
+absl::StatusOr<std::string> IssueToken(const Stub& stub, grpc::ClientContext& context,
+                                       const WorldConfig& world, ListenerId listener,
+                                       std::chrono::seconds lifetime) {
+  if (!std::in_range<std::uint32_t>(lifetime.count())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a token's lifetime cannot be ", lifetime.count(), " s"));
+  }
+  v1::IssuePlayerTokenRequest request;
+  request.set_world_id(world.id);
+  request.set_owner(world.owner);
+  request.set_listener_id(listener);
+  request.set_lifetime_s(static_cast<std::uint32_t>(lifetime.count()));
+  v1::IssuePlayerTokenResponse response;
+  const grpc::Status status = stub.For(context).IssuePlayerToken(&context, request, &response);
+  if (!status.ok()) return FromGrpc(status);
+  return response.token();
+}
+
+absl::Status RenewListen(const Stub& stub, grpc::ClientContext& context, std::uint64_t stream_id) {
+  v1::RenewListenRequest request;
+  request.set_stream_id(stream_id);
+  v1::RenewListenResponse response;
+  return FromGrpc(stub.For(context).RenewListen(&context, request, &response));
 }
 
 v1::DriveWorldRequest DriveRequest(const std::string& world, const DriveOptions& options) {
@@ -115,6 +175,8 @@ v1::ListenRequest ListenRequest(const std::string& world, ListenerId listener,
   v1::ListenRequest request;
   request.set_world_id(world);
   request.set_listener_id(listener);
+  std::random_device random;
+  request.set_stream_id(std::uniform_int_distribution<std::uint64_t>(1)(random));
   request.set_form(ToProto(options.form));
   return request;
 }

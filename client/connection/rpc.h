@@ -3,6 +3,7 @@
 #include <grpcpp/client_context.h>
 
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,28 +19,52 @@
 // The gRPC calls that the plain connection and the reconnecting ones share.
 namespace earshot::rpc {
 
-using Stub = v1::AcousticsService::Stub;
+// A socket, and the metadata of the calls on it. Copies share the socket. Thread-safe.
+class Stub {
+ public:
+  // Connects at the first call. `access` has passed CheckAccess(). With a `silence_limit`, it pings
+  // a quiet server every second, and fails its calls if no answer comes in that time.
+  Stub(const std::string& address, const Access& access,
+       std::optional<std::chrono::milliseconds> silence_limit = {});
 
-// A socket of its own, which connects at the first call. With a `silence_limit`, it pings a quiet
-// server every second, and fails its calls if no answer comes in that time.
-std::unique_ptr<Stub> NewStub(const std::string& address,
-                              std::optional<std::chrono::milliseconds> silence_limit = {});
+  // A copy for the calls that concern this world, or that carry another credential.
+  [[nodiscard]] Stub About(const std::string& world) const;
+  [[nodiscard]] Stub As(const std::string& credential) const;
+
+  [[nodiscard]] const std::string& credential() const { return credential_; }
+
+  // Adds the metadata to one call's context, and returns what to make the call on.
+  v1::AcousticsService::Stub& For(grpc::ClientContext& context) const;
+
+ private:
+  std::shared_ptr<v1::AcousticsService::Stub> api_;
+  std::string credential_;
+  std::string world_;
+};
 
 void SetTimeout(grpc::ClientContext& context, std::chrono::milliseconds timeout);
 
-// Unavailable, naming `address`, unless an Earshot server answers.
-absl::Status Greet(Stub& stub, grpc::ClientContext& context, const std::string& address);
+// Unavailable, naming `address`, unless an Earshot server answers. Unauthenticated if it does not
+// take the credential.
+absl::Status Greet(const Stub& stub, grpc::ClientContext& context, const std::string& address);
 
-absl::StatusOr<std::vector<MeshHash>> FindMissingMeshes(Stub& stub, grpc::ClientContext& context,
+absl::StatusOr<std::vector<MeshHash>> FindMissingMeshes(const Stub& stub,
+                                                        grpc::ClientContext& context,
                                                         const std::vector<MeshHash>& hashes,
                                                         double metres_per_unit);
-absl::Status SendMesh(Stub& stub, grpc::ClientContext& context, const MeshHash& hash,
+absl::Status SendMesh(const Stub& stub, grpc::ClientContext& context, const MeshHash& hash,
                       const std::string& bytes, double metres_per_unit);
-absl::StatusOr<std::string> CreateWorld(Stub& stub, grpc::ClientContext& context,
+absl::StatusOr<std::string> CreateWorld(const Stub& stub, grpc::ClientContext& context,
                                         const WorldConfig& config);
-absl::Status DeleteWorld(Stub& stub, grpc::ClientContext& context, const std::string& world);
+absl::Status DeleteWorld(const Stub& stub, grpc::ClientContext& context, const std::string& world,
+                         const std::string& owner = "");
+absl::StatusOr<std::string> IssueToken(const Stub& stub, grpc::ClientContext& context,
+                                       const WorldConfig& world, ListenerId listener,
+                                       std::chrono::seconds lifetime);
+absl::Status RenewListen(const Stub& stub, grpc::ClientContext& context, std::uint64_t stream_id);
 
 v1::DriveWorldRequest DriveRequest(const std::string& world, const DriveOptions& options);
+// With a new stream id.
 v1::ListenRequest ListenRequest(const std::string& world, ListenerId listener,
                                 const ListenOptions& options);
 absl::StatusOr<v1::QueryWorldRequest> QueryRequest(const std::string& world, const Query& query);

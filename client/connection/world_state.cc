@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <string_view>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/connection/rpc.h"
 
@@ -52,18 +50,11 @@ absl::Status Of(const char* kind, std::uint64_t id, const absl::Status& status) 
   return {status.code(), absl::StrCat(kind, " ", id, ": ", status.message())};
 }
 
-// Counts the refusals that start as "source 7: " does, for one such kind. Only an aid: one that is
-// worded otherwise casts doubt on its whole report, and the replay sorts that out.
-std::map<std::uint64_t, int> CountNamed(const std::vector<absl::Status>& refusals,
-                                        std::string_view kind, std::size_t& total) {
+// Of the refusals to set entries of one kind, how many name each id.
+std::map<std::uint64_t, int> CountRefused(const v1::EditReport& report, v1::EntryKind kind) {
   std::map<std::uint64_t, int> counts;
-  for (const absl::Status& refusal : refusals) {
-    const std::string head(refusal.message().substr(0, refusal.message().find(':')));
-    std::uint64_t id = 0;
-    if (head.starts_with(kind) && absl::SimpleAtoi(head.substr(kind.size()), &id)) {
-      ++counts[id];
-      ++total;
-    }
+  for (const v1::Refusal& refusal : report.refusals()) {
+    if (refusal.kind() == kind && !refusal.is_removal()) ++counts[refusal.id()];
   }
   return counts;
 }
@@ -279,22 +270,24 @@ WorldState::Batch WorldState::Take() {
   return {std::move(packer.requests), needs_replay};
 }
 
-void WorldState::Settle(std::uint64_t applied_requests, const std::vector<absl::Status>& refusals) {
-  std::size_t named = 0;
-  const auto instances = CountNamed(refusals, "instance ", named);
-  const auto capsules = CountNamed(refusals, "capsule ", named);
-  const auto volumes = CountNamed(refusals, "volume ", named);
-  const auto sources = CountNamed(refusals, "source ", named);
-  const auto listeners = CountNamed(refusals, "listener ", named);
-  const bool is_vague = named < refusals.size();
-  materials_.Settle(applied_requests, {}, is_vague);
-  atmosphere_.Settle(applied_requests, {}, is_vague);
-  directivities_.Settle(applied_requests, {}, is_vague);
-  instances_.Settle(applied_requests, instances, is_vague);
-  capsules_.Settle(applied_requests, capsules, is_vague);
-  volumes_.Settle(applied_requests, volumes, is_vague);
-  sources_.Settle(applied_requests, sources, is_vague);
-  listeners_.Settle(applied_requests, listeners, is_vague);
+void WorldState::Settle(const v1::EditReport& report) {
+  const std::uint64_t applied_requests = report.applied_requests();
+  const bool is_vague =
+      report.omitted_refusals() > 0 || !CountRefused(report, v1::ENTRY_KIND_UNSPECIFIED).empty();
+  const auto settle = [&](auto& table, v1::EntryKind kind) {
+    table.Settle(applied_requests, CountRefused(report, kind), is_vague);
+  };
+  const auto settle_without_ids = [&](auto& table, v1::EntryKind kind) {
+    table.Settle(applied_requests, {}, is_vague || !CountRefused(report, kind).empty());
+  };
+  settle_without_ids(materials_, v1::ENTRY_KIND_MATERIALS);
+  settle_without_ids(atmosphere_, v1::ENTRY_KIND_ATMOSPHERE);
+  settle_without_ids(directivities_, v1::ENTRY_KIND_DIRECTIVITY);
+  settle(instances_, v1::ENTRY_KIND_INSTANCE);
+  settle(capsules_, v1::ENTRY_KIND_CAPSULE);
+  settle(volumes_, v1::ENTRY_KIND_VOLUME);
+  settle(sources_, v1::ENTRY_KIND_SOURCE);
+  settle(listeners_, v1::ENTRY_KIND_LISTENER);
 
   while (!unanswered_.empty() && unanswered_.front().last_request <= applied_requests) {
     applied_tick_ = unanswered_.front().tick;

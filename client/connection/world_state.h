@@ -17,6 +17,10 @@
 
 namespace earshot {
 
+namespace v1 {
+class EditReport;
+}
+
 struct HostedMesh {
   MeshHash hash;
   std::string bytes;
@@ -52,7 +56,7 @@ class WorldState {
   // No requests if there is no news, or if too much is still unanswered.
   Batch Take();
 
-  void Settle(std::uint64_t applied_requests, const std::vector<absl::Status>& refusals);
+  void Settle(const v1::EditReport& report);
 
   // The connection has ended, and the next will have an empty world.
   void Lose();

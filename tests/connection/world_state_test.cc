@@ -16,31 +16,39 @@ using testing::IsEmpty;
 
 // A world in which every entry is one number, and a negative one is bad.
 struct Model {
-  std::vector<absl::Status> Apply(const WorldEdits& edits) {
-    std::vector<absl::Status> refusals;
-    const auto set = [&](const char* kind, std::uint64_t id, double value) {
-      const std::string name = absl::StrCat(kind, " ", id);
+  v1::EditReport Apply(const WorldEdits& edits, std::uint64_t request = 0) {
+    v1::EditReport report;
+    report.set_applied_requests(request);
+    const auto set = [&](const char* word, v1::EntryKind kind, std::uint64_t id, double value) {
       if (value >= 0) {
-        values[name] = value;
-      } else {  // The server does not name every entry that it refuses.
-        refusals.push_back(absl::InvalidArgumentError(id == 0 ? "bad" : name + ": bad"));
+        values[absl::StrCat(word, " ", id)] = value;
+      } else if (id == 0) {  // A report that is full does not name every entry that is refused.
+        report.set_omitted_refusals(report.omitted_refusals() + 1);
+      } else {
+        v1::Refusal& refusal = *report.add_refusals();
+        refusal.set_kind(kind);
+        refusal.set_id(id);
       }
     };
     for (const auto id : edits.removed_instances) values.erase(absl::StrCat("instance ", id));
     for (const auto id : edits.removed_sources) values.erase(absl::StrCat("source ", id));
     for (const auto id : edits.removed_listeners) values.erase(absl::StrCat("listener ", id));
-    if (edits.atmosphere) set("atmosphere", 0, edits.atmosphere->humidity_percent);
+    if (edits.atmosphere)
+      set("atmosphere", v1::ENTRY_KIND_ATMOSPHERE, 0, edits.atmosphere->humidity_percent);
     for (const auto& each : edits.instances) {
-      set("instance", each.id, each.transform.translation_m[0]);
+      set("instance", v1::ENTRY_KIND_INSTANCE, each.id, each.transform.translation_m[0]);
     }
-    for (const auto& each : edits.sources) set("source", each.id, each.position_m[0]);
+    for (const auto& each : edits.sources)
+      set("source", v1::ENTRY_KIND_SOURCE, each.id, each.position_m[0]);
     for (const auto& [each, forward] : edits.listeners)
-      set("listener", each.id, each.position_m[0]);
-    return refusals;
+      set("listener", v1::ENTRY_KIND_LISTENER, each.id, each.position_m[0]);
+    return report;
   }
 
   std::map<std::string, double> values;
 };
+
+v1::EditReport Applied(std::uint64_t requests) { return Model().Apply({}, requests); }
 
 std::shared_ptr<HostedMesh> Add(WorldState& state, const MeshHash& hash, bool is_settled) {
   auto mesh = std::make_shared<HostedMesh>(HostedMesh{.hash = hash, .is_settled = is_settled});
@@ -63,13 +71,17 @@ TEST(WorldStateTest, TheServerEndsUpWithTheLastGoodValueOfEveryEntry) {
     Model server;
     std::deque<WorldEdits> wire;
     std::uint64_t applied = WorldState::kOpeningRequest;
-    std::vector<absl::Status> refusals;
+    v1::EditReport report;
+    const auto settle = [&] {
+      report.set_applied_requests(applied);
+      state.Settle(std::exchange(report, {}));
+    };
     const auto send = [&] {
       for (WorldEdits& edits : state.Take().requests) wire.push_back(std::move(edits));
     };
     const auto deliver = [&](std::size_t count) {
       for (; count > 0 && !wire.empty(); --count, ++applied, wire.pop_front()) {
-        for (const absl::Status& each : server.Apply(wire.front())) refusals.push_back(each);
+        MergeReport(server.Apply(wire.front()), report);
       }
     };
     for (int step = 1; step <= 100; ++step) {
@@ -85,10 +97,10 @@ TEST(WorldStateTest, TheServerEndsUpWithTheLastGoodValueOfEveryEntry) {
       ASSERT_THAT(state.Commit(edits), IsEmpty());
       send();
       deliver(random() % 3);
-      if (one_in(2)) state.Settle(applied, std::exchange(refusals, {}));
+      if (one_in(2)) settle();
       if (step % 10 == 0) {
         deliver(wire.size());
-        state.Settle(applied, std::exchange(refusals, {}));
+        settle();
         ASSERT_EQ(server.values, game.values) << "seed " << seed << ", step " << step;
         ASSERT_EQ(state.whole_tick(), state.tick());
       } else if (one_in(10)) {
@@ -112,7 +124,7 @@ TEST(WorldStateTest, ABadValueThatIsSentForEverNeverPushesOutTheGoodOne) {
     // Both fail alike, but the second only long after the first has begun to.
     state.Commit({.sources = {{0, {frame < 10 ? 5.0 : -1.0, 0, 0}},
                               {1, {frame <= 40 ? frame : -1.0, 0, 0}}}});
-    state.Settle(++applied, server.Apply(state.Take().requests.at(0)));
+    state.Settle(server.Apply(state.Take().requests.at(0), ++applied));
   }
   state.Lose();
   Model next;
@@ -128,7 +140,7 @@ TEST(WorldStateTest, EditsMergeWhileTheServerIsSilent) {
     requests += state.Take().requests.size();
   }
   ASSERT_LT(requests, 100);
-  state.Settle(WorldState::kOpeningRequest + requests, {});
+  state.Settle(Applied(WorldState::kOpeningRequest + requests));
   const WorldEdits merged = state.Take().requests.at(0);
   EXPECT_THAT(merged.removed_sources, testing::ElementsAre(requests + 1));
   ASSERT_EQ(merged.sources.size(), 2);
@@ -163,7 +175,7 @@ TEST(WorldStateTest, TheLargestWorldReplaysInRequestsThatFitWithItsListenersLast
   EXPECT_EQ(instances, 65'536);
 
   // To swap it for another piece by piece would leave the listener in the open meanwhile.
-  state.Settle(WorldState::kOpeningRequest + requests.size(), {});
+  state.Settle(Applied(WorldState::kOpeningRequest + requests.size()));
   state.Commit({.removed_instances = {~0ULL}, .instances = edits.instances});
   EXPECT_TRUE(state.Take().needs_replay);
 }

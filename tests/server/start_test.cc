@@ -8,13 +8,22 @@ namespace {
 using absl::StatusCode;
 using StartTest = ServerFixture;
 
-TEST(StartOptionsTest, RefusesToListenBeyondLoopbackUnlessTrusted) {
+TEST(StartOptionsTest, RefusesToListenBeyondLoopbackWithoutCredentialsAndTls) {
+  const std::vector<Credential> credentials = {{"arena", std::string(32, 's')}};
   for (const char* address : {"0.0.0.0:0", "[::]:0"}) {
     EXPECT_THAT(Server::Start({.listen = address}),
-                FailsWith(StatusCode::kFailedPrecondition, "--trusted-network"));
-    EXPECT_THAT(Server::Start({.listen = kAnyPort, .metrics = address}),
-                FailsWith(StatusCode::kFailedPrecondition, "cannot serve metrics"));
+                FailsWith(StatusCode::kFailedPrecondition, "without --credentials"));
+    EXPECT_THAT(Server::Start({.listen = address, .credentials = credentials}),
+                FailsWith(StatusCode::kFailedPrecondition, "address, and without --tls-cert"));
+    EXPECT_THAT(Server::Start({.listen = address, .tls_proxy = true}),
+                FailsWith(StatusCode::kInvalidArgument, "needs --credentials"));
   }
+  EXPECT_EQ(Server::Start({.listen = "0.0.0.0:0",
+                           .log_level = "off",
+                           .credentials = credentials,
+                           .tls_proxy = true})
+                .status(),
+            absl::OkStatus());
 }
 
 TEST(StartOptionsTest, ReportsTheNumericAddressThatItBound) {

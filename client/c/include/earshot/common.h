@@ -40,7 +40,8 @@ typedef enum earshot_result {
   EARSHOT_UNAVAILABLE = 6, /* The server cannot be reached. */
   EARSHOT_TIMED_OUT = 7,
   EARSHOT_UNSUPPORTED = 8, /* Made by a later version of Earshot. */
-  EARSHOT_FAILED = 9       /* Anything else. */
+  EARSHOT_FAILED = 9,      /* Anything else. */
+  EARSHOT_DENIED = 10      /* The server refuses the credential. */
 } earshot_result;
 
 /* Any thread, and the audio thread. Names the cause of this thread's last error, and is valid until

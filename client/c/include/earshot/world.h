@@ -22,13 +22,14 @@ enum { EARSHOT_QUALITY_REALTIME = 0, EARSHOT_QUALITY_HIGH = 1, EARSHOT_QUALITY_R
 typedef struct earshot_world_config {
   uint32_t struct_size;
   uint32_t silence_limit_ms; /* How long a ping may go unanswered. Default: 5,000. At least 100. */
-  const char* address;       /* HOST:PORT. Required. */
+  const char* address;       /* HOST:PORT or unix:PATH. Required. */
   const char* id;            /* Up to 64 of A-Z, a-z, 0-9, '.', '_' and '-'. NULL draws one. */
   earshot_space space;
   int32_t quality;  /* Default: real time. */
   int32_t max_taps; /* Reflected paths for each pair, 0 to 32. Default: 16. */
   uint64_t seed;
   bool relays; /* On by default. Turn it off if every player has an earshot_link. */
+  const earshot_access* access; /* NULL: no TLS and no secret. */
 } earshot_world_config;
 
 void earshot_world_config_init(earshot_world_config* config, size_t size);
@@ -45,6 +46,17 @@ void earshot_world_destroy(earshot_world* world);
 const char* earshot_world_id(const earshot_world* world);
 
 earshot_result earshot_world_get_status(earshot_world* world, earshot_link_status* out_status);
+
+typedef struct earshot_token {
+  char text[1024];
+} earshot_token;
+
+/* Gets a token with which one player's earshot_link reads this listener, and nothing else. It lasts
+ * `lifetime_s`, at most 3,600, or 300 for 0. Send the player another at half of that. It is empty
+ * if the server has no credentials. Waits for the world to be on a server, and for a round trip. */
+earshot_result earshot_world_issue_token(earshot_world* world, uint64_t listener,
+                                         uint32_t lifetime_s, uint32_t timeout_ms,
+                                         earshot_token* out_token);
 
 /* ---- Meshes ---- */
 

@@ -1,0 +1,68 @@
+#include "cli/secret_files.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/time.h"
+#include "cli/import/text_file.h"
+#include "cli/or_throw.h"
+
+namespace earshot {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Gives `read` each line's words, and puts the line's number on the error that it returns.
+void ForEachLine(const std::string& path, const auto& read) {
+  if (path.empty()) return;
+  const std::vector<TextLine> lines = OrThrow(ReadLines(path));
+  if (lines.empty()) OrThrow(FileError(path, "is empty"));
+  for (const auto& [number, text] : lines) {
+    Words words = absl::StrSplit(text, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    words.erase(std::ranges::find(words, '#', [](const std::string& word) { return word[0]; }),
+                words.end());
+    OrThrow(read(words), absl::StrCat(path, ", line ", number));
+  }
+}
+
+}  // namespace
+
+std::vector<Credential> ReadCredentials(const std::string& path) {
+  std::vector<Credential> credentials;
+  ForEachLine(path, [&](const Words& words) {
+    if (words.size() < 2 || words.size() > 3) {
+      return absl::InvalidArgumentError("expected TENANT SECRET, and perhaps when it expires");
+    }
+    credentials.push_back({words[0], words[1]});
+    if (words.size() == 3) {
+      absl::Time expiry;
+      if (!absl::ParseTime(absl::RFC3339_full, words[2], &expiry, nullptr)) {
+        return absl::InvalidArgumentError("the expiry is not a time like 2031-06-01T00:00:00Z");
+      }
+      credentials.back().expiry = Expiry(std::chrono::seconds(absl::ToUnixSeconds(expiry)));
+    }
+    return CheckCredential(credentials.back());
+  });
+  return credentials;
+}
+
+std::vector<std::string> ReadSecrets(const std::string& path) {
+  std::vector<std::string> secrets;
+  ForEachLine(path, [&](const Words& words) {
+    if (words.size() != 1) return absl::InvalidArgumentError("expected a secret or a key alone");
+    secrets.push_back(words[0]);
+    return CheckSecret(words[0]);
+  });
+  return secrets;
+}
+
+std::string ReadPem(const std::string& path) {
+  if (path.empty()) return "";
+  std::string text = OrThrow(ReadBytes(path));
+  if (text.find("-----BEGIN ") == std::string::npos) OrThrow(FileError(path, "is not in PEM form"));
+  return text;
+}
+
+}  // namespace earshot

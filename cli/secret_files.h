@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/credentials.h"
+
+// An empty path gives nothing. A file that holds nothing is an error, lest it turn a guard off.
+// Each call throws std::runtime_error, naming the file and the line but quoting nothing from it.
+namespace earshot {
+
+// Lines of TENANT SECRET [EXPIRY].
+std::vector<Credential> ReadCredentials(const std::string& path);
+
+// One secret or key on each line.
+std::vector<std::string> ReadSecrets(const std::string& path);
+
+std::string ReadPem(const std::string& path);
+
+}  // namespace earshot
