@@ -14,14 +14,14 @@ namespace earshot {
 namespace {
 
 std::unique_ptr<Connection> Connect(const RemoteOptions& server) {
-  const std::vector<std::string> secrets = ReadSecrets(server.secret_path);
+  const std::vector<std::string> secrets = ReadSecrets("--secret-file", server.secret_path);
   if (secrets.size() > 1) throw std::runtime_error(server.secret_path + ": holds several secrets");
   return OrThrow(Connection::Open(server.address, std::chrono::seconds(10),
                                   {.credential = secrets.empty() ? "" : secrets.front(),
                                    .tls = server.tls,
-                                   .tls_ca = ReadPem(server.tls_ca_path),
-                                   .tls_cert = ReadPem(server.tls_cert_path),
-                                   .tls_key = ReadPem(server.tls_key_path),
+                                   .tls_ca = ReadPem("--tls-ca", server.tls_ca_path),
+                                   .tls_cert = ReadPem("--tls-cert", server.tls_cert_path),
+                                   .tls_key = ReadPem("--tls-key", server.tls_key_path),
                                    .tls_name = server.tls_name,
                                    .tls_proxy = server.tls_proxy}));
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
+#include <stdexcept>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -14,13 +17,28 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+Words WordsOf(const std::string& text) {
+  return absl::StrSplit(text, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
+}
+
+// It is easy to set a variable to a secret in place of its file's name, which errors would quote.
+void RefuseSecretAsPath(const char* flag, const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (exists(path, unknown) || is_directory(path.parent_path(), unknown)) return;
+  if (std::ranges::none_of(WordsOf(path), [](const auto& word) { return CheckSecret(word).ok(); }))
+    return;
+  throw std::runtime_error(absl::StrCat(
+      flag, " names no file; its value is not shown, in case it is the secret itself"));
+}
+
 // Gives `read` each line's words, and puts the line's number on the error that it returns.
-void ForEachLine(const std::string& path, const auto& read) {
+void ForEachLine(const char* flag, const std::string& path, const auto& read) {
   if (path.empty()) return;
+  RefuseSecretAsPath(flag, path);
   const std::vector<TextLine> lines = OrThrow(ReadLines(path));
   if (lines.empty()) OrThrow(FileError(path, "is empty"));
   for (const auto& [number, text] : lines) {
-    Words words = absl::StrSplit(text, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    Words words = WordsOf(text);
     words.erase(std::ranges::find(words, '#', [](const std::string& word) { return word[0]; }),
                 words.end());
     OrThrow(read(words), absl::StrCat(path, ", line ", number));
@@ -29,9 +47,9 @@ void ForEachLine(const std::string& path, const auto& read) {
 
 }  // namespace
 
-std::vector<Credential> ReadCredentials(const std::string& path) {
+std::vector<Credential> ReadCredentials(const char* flag, const std::string& path) {
   std::vector<Credential> credentials;
-  ForEachLine(path, [&](const Words& words) {
+  ForEachLine(flag, path, [&](const Words& words) {
     if (words.size() < 2 || words.size() > 3) {
       return absl::InvalidArgumentError("expected TENANT SECRET, and perhaps when it expires");
     }
@@ -48,9 +66,9 @@ std::vector<Credential> ReadCredentials(const std::string& path) {
   return credentials;
 }
 
-std::vector<std::string> ReadSecrets(const std::string& path) {
+std::vector<std::string> ReadSecrets(const char* flag, const std::string& path) {
   std::vector<std::string> secrets;
-  ForEachLine(path, [&](const Words& words) {
+  ForEachLine(flag, path, [&](const Words& words) {
     if (words.size() != 1) return absl::InvalidArgumentError("expected a secret or a key alone");
     secrets.push_back(words[0]);
     return CheckSecret(words[0]);
@@ -58,8 +76,9 @@ std::vector<std::string> ReadSecrets(const std::string& path) {
   return secrets;
 }
 
-std::string ReadPem(const std::string& path) {
+std::string ReadPem(const char* flag, const std::string& path) {
   if (path.empty()) return "";
+  RefuseSecretAsPath(flag, path);
   std::string text = OrThrow(ReadBytes(path));
   if (text.find("-----BEGIN ") == std::string::npos) OrThrow(FileError(path, "is not in PEM form"));
   return text;

@@ -10,11 +10,11 @@
 namespace earshot {
 
 // Lines of TENANT SECRET [EXPIRY].
-std::vector<Credential> ReadCredentials(const std::string& path);
+std::vector<Credential> ReadCredentials(const char* flag, const std::string& path);
 
 // One secret or key on each line.
-std::vector<std::string> ReadSecrets(const std::string& path);
+std::vector<std::string> ReadSecrets(const char* flag, const std::string& path);
 
-std::string ReadPem(const std::string& path);
+std::string ReadPem(const char* flag, const std::string& path);
 
 }  // namespace earshot

@@ -33,11 +33,11 @@ struct SecretPaths {
 };
 
 void Serve(ServerOptions options, const SecretPaths& paths) {
-  options.credentials = ReadCredentials(paths.credentials);
-  options.token_keys = ReadSecrets(paths.token_key);
-  options.tls_cert = ReadPem(paths.tls_cert);
-  options.tls_key = ReadPem(paths.tls_key);
-  options.tls_client_ca = ReadPem(paths.tls_client_ca);
+  options.credentials = ReadCredentials("--credentials", paths.credentials);
+  options.token_keys = ReadSecrets("--token-key", paths.token_key);
+  options.tls_cert = ReadPem("--tls-cert", paths.tls_cert);
+  options.tls_key = ReadPem("--tls-key", paths.tls_key);
+  options.tls_client_ca = ReadPem("--tls-client-ca", paths.tls_client_ca);
   CaptureLibraryLogs(options.log_format);
 
   // Blocked before any thread starts, so that all inherit the mask and only sigwait() sees them.

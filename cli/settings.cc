@@ -56,7 +56,8 @@ std::map<std::string, Setting> ReadSettings(const std::string& path, const CLI::
     const std::string key(absl::StripAsciiWhitespace(text.substr(0, equals)));
     const auto value =
         equals == std::string::npos ? std::nullopt : ValueIn(text.substr(equals + 1));
-    if (!value) refuse("expected KEY = VALUE");
+    // A longer one may be a secret in the wrong file, and must not be quoted.
+    if (!value || key.size() >= 32) refuse("expected KEY = VALUE");
     if (key == "config" || key == "help" || owner.get_option_no_throw("--" + key) == nullptr) {
       refuse(absl::StrCat(Quoted(key), " is not a setting of ", owner.get_name()));
     }

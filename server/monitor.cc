@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
 namespace earshot {
@@ -64,6 +65,8 @@ absl::Status Probe(const std::string& address, const char* path,
                    std::chrono::milliseconds timeout) {
   const absl::StatusOr<ListenAddress> where = ResolveAddress(address);
   if (!where.ok()) return where.status();
+  mg_init_library(0);
+  const absl::Cleanup exit_library = [] { mg_exit_library(); };
   std::array<char, 256> error{};
   const std::unique_ptr<mg_connection, void (*)(mg_connection*)> connection(
       mg_connect_client(where->host.c_str(), where->port, 0, error.data(), error.size()),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "tests/c/c_api.h"
 #include "tests/connection/cable.h"
+#include "tests/server/certificate.h"
 #include "tests/support/audio_measure.h"
 
 namespace earshot {
@@ -28,6 +30,76 @@ earshot_source SourceAt(uint64_t id, earshot_vec3 position) {
   source.position = position;
   source.level_db = 120;
   return source;
+}
+
+TEST(CAccessTest, APlayerIsLetInOverMutualTlsOnceItHasTheGameServersToken) {
+  const std::string secret(32, 's');
+  const Certificate own = MakeCertificate("earshot.test"), client = MakeCertificate("game.test");
+  const auto server = Must(Server::Start({.listen = kAnyPort,
+                                          .log_level = "off",
+                                          .credentials = {{"arena", secret}},
+                                          .token_keys = {std::string(32, 'k')},
+                                          .tls_cert = own.cert,
+                                          .tls_key = own.key,
+                                          .tls_client_ca = client.cert}));
+  earshot_access access = Default(earshot_access_init);
+  access.credential = secret.c_str();
+  access.tls_ca = own.cert.c_str();
+  access.tls_cert = client.cert.c_str();
+  access.tls_key = client.key.c_str();
+  access.tls_name = "earshot.test";
+  earshot_world_config config = Default(earshot_world_config_init);
+  config.address = server->address().c_str();
+  config.access = &access;
+  earshot_world* world = nullptr;
+  ASSERT_THAT(earshot_world_create(&config, &world), IsOk());
+  const earshot_source source = SourceAt(1, {4, 0, 0});
+  const earshot_listener listener = Default(earshot_listener_init);
+  EXPECT_THAT(earshot_world_set_source(world, &source), IsOk());
+  EXPECT_THAT(earshot_world_set_listener(world, &listener), IsOk());
+  EXPECT_THAT(earshot_world_commit(world, nullptr), IsOk());
+  earshot_token token;
+  EXPECT_THAT(earshot_world_issue_token(world, listener.id, 0, kPatienceMs, &token), IsOk());
+
+  access.credential = nullptr;
+  earshot_link_config ears = Default(earshot_link_config_init);
+  ears.address = config.address;
+  ears.world = earshot_world_id(world);
+  ears.listener = listener.id;
+  ears.access = &access;
+  earshot_link* link = nullptr;
+  ASSERT_THAT(earshot_link_create(&ears, &link), IsOk());
+  const auto status = [&] {
+    earshot_link_status now{};
+    EXPECT_THAT(earshot_link_get_status(link, &now), IsOk());
+    return now;
+  };
+  EXPECT_TRUE(Eventually([&] { return status().why.code == EARSHOT_DENIED; }));
+  EXPECT_THAT(earshot_link_renew(link, "two\nlines"), IsRefused("line break"));
+  EXPECT_THAT(earshot_link_renew(link, token.text), IsOk());
+  EXPECT_TRUE(Eventually([&] { return status().state == EARSHOT_LINK_LIVE; }));
+  earshot_link_destroy(link);
+  earshot_world_destroy(world);
+}
+
+// `access` is past the end of such a program's structs, so it must not be read.
+TEST(CAccessTest, AProgramBuiltBeforeTheConfigsGrewStillWorks) {
+  const auto server = Must(Server::Start({.listen = kAnyPort, .log_level = "off"}));
+  const earshot_access rubbish{};
+  earshot_world_config config{.access = &rubbish};
+  earshot_world_config_init(&config, 128);
+  config.address = server->address().c_str();
+  earshot_world* world = nullptr;
+  ASSERT_THAT(earshot_world_create(&config, &world), IsOk());
+  EXPECT_THAT(earshot_world_sync(world, kPatienceMs), IsOk());
+  earshot_link_config ears{.access = &rubbish};
+  earshot_link_config_init(&ears, 32);
+  ears.address = config.address;
+  ears.world = earshot_world_id(world);
+  earshot_link* link = nullptr;
+  EXPECT_THAT(earshot_link_create(&ears, &link), IsOk());
+  earshot_link_destroy(link);
+  earshot_world_destroy(world);
 }
 
 // Listener 1 is at the origin, and source 1 is 4 m away behind a wall of 30 dB.

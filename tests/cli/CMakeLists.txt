@@ -1,3 +1,5 @@
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
@@ -7,8 +9,8 @@ earshot_test(import_test
 
 earshot_test(cli_test
   SOURCES audio_commands_test.cc bad_input_test.cc command_test.cc far_command_test.cc
-    simulate_test.cc
-  LIBRARIES earshot_audio_measure earshot_server absl::str_format nlohmann_json::nlohmann_json
-    PkgConfig::sndfile)
+    serve_test.cc simulate_test.cc
+  LIBRARIES earshot_audio_measure earshot_connection earshot_server absl::str_format CURL::libcurl
+    nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::sndfile)
 target_compile_definitions(cli_test PRIVATE EARSHOT_PROGRAM="$<TARGET_FILE:earshot>")
 add_dependencies(cli_test earshot)

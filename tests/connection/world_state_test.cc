@@ -108,7 +108,7 @@ TEST(WorldStateTest, TheServerEndsUpWithTheLastGoodValueOfEveryEntry) {
         mesh->is_settled = true;
         server = {};
         wire.clear();
-        refusals.clear();
+        report.Clear();
         applied = WorldState::kOpeningRequest;
         send();
       }

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 
 #include "earshot/v1/service.grpc.pb.h"
 #include "proto/convert.h"
@@ -102,6 +103,29 @@ TEST_F(WireTest, ReflectionListsAndDescribesEachService) {
     request += service;  // file_containing_symbol
     EXPECT_THAT(Must(Call(method, request)), HasSubstr(call));
   }
+}
+
+TEST_F(WireTest, ARefusalNamesItsEntryByKindAndId) {
+  v1::StepWorldRequest request;
+  request.set_world_id(Must(connection_->CreateWorld({.lock_step = true})));
+  *request.mutable_edits() =
+      ToProto(WorldEdits{.removed_sources = {7},
+                         .atmosphere = Atmosphere{.humidity_percent = -1},
+                         .sources = {{.id = 7, .radius = -1}},
+                         .listeners = {{{.id = 8, .position_m = {1e99, 0, 0}}}}});
+  grpc::ClientContext context;
+  v1::StepWorldResponse response;
+  const auto stream = stub_->StepWorld(&context, request);
+  ASSERT_TRUE(stream->Read(&response));
+  std::vector<std::tuple<v1::EntryKind, std::uint64_t, bool>> refused;
+  for (const v1::Refusal& refusal : response.report().refusals()) {
+    refused.emplace_back(refusal.kind(), refusal.id(), refusal.is_removal());
+  }
+  using testing::FieldsAre;
+  EXPECT_THAT(refused, ElementsAre(FieldsAre(v1::ENTRY_KIND_SOURCE, 7, true),
+                                   FieldsAre(v1::ENTRY_KIND_ATMOSPHERE, 0, false),
+                                   FieldsAre(v1::ENTRY_KIND_SOURCE, 7, false),
+                                   FieldsAre(v1::ENTRY_KIND_LISTENER, 8, false)));
 }
 
 TEST_F(WireTest, AnUploadMustMatchWhatItDeclares) {

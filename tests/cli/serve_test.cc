@@ -1,0 +1,168 @@
+#include <csignal>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "proto/names.h"
+#include "server/monitor.h"
+#include "tests/cli/command_test.h"
+#include "tests/server/certificate.h"
+#include "tests/server/scrape.h"
+#include "tests/server/server_fixture.h"
+
+namespace earshot {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+// As Notepad saves it.
+std::string Dos(const std::string& text) {
+  return "\xEF\xBB\xBF" + absl::StrReplaceAll(text, {{"\n", "\r\n"}});
+}
+
+// The tests that use it start no thread first.
+auto SetVariable(const char* name, const char* value) {
+  setenv(name, value, 1);                            // NOLINT(concurrency-mt-unsafe)
+  return absl::Cleanup([name] { unsetenv(name); });  // NOLINT(concurrency-mt-unsafe)
+}
+
+class ServeTest : public CommandTest {
+ protected:
+  void TearDown() override {
+    if (server_ != 0 && kill(server_, SIGKILL) == 0) Wait(server_);
+    CommandTest::TearDown();
+  }
+
+  // Its log is the file "log".
+  void Serve(const std::string& flags) {
+    server_ = Start("serve " + flags);
+    std::filesystem::rename("stderr", "log");
+  }
+
+  // Waits for these words in the log, and returns the address after them.
+  static std::string Logged(const std::string& words) {
+    for (int i = 0; i < 6000; ++i) {
+      const std::string log = Read("log");
+      if (const std::size_t at = log.find(words); at != std::string::npos) {
+        const std::string rest = log.substr(at + words.size());
+        return rest.substr(0, rest.find_first_of("/\"\n"));
+      }
+      if (log.starts_with("earshot: ")) break;
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    throw std::runtime_error("the server did not start: " + Read("log"));
+  }
+
+  pid_t server_ = 0;
+};
+
+TEST_F(ServeTest, AGuardedServerRunsAJobAndShowsNoSecretInItsLogOrItsMetrics) {
+  const std::string secret = RandomId(), lapsed = RandomId(), key = RandomId(), wrong = RandomId();
+  const Certificate own = MakeCertificate("earshot.test"), client = MakeCertificate("game.test");
+  Write("credentials", Dos("# Tenants\narena " + secret + "  # New\n\narena\t" + lapsed +
+                           " 2020-01-01T00:00:00Z\n"));
+  Write("secret", Dos(secret + "\n"));
+  Write("wrong", wrong);
+  Write("token key", Dos(key + "\n"));
+  Write("own.crt", Dos(own.cert));
+  Write("own.key", Dos(own.key));
+  Write("client.crt", Dos(client.cert));
+  Write("client.key", Dos(client.key));
+  Write("settings", Dos("listen = 127.0.0.1:0\nmetrics=127.0.0.1:0 # Any port.\n"
+                        "credentials = credentials\ntoken-key = \"token key\"\ntls-cert = own.crt\n"
+                        "tls-key = own.key\ntls-client-ca = client.crt\ntls-proxy = false\n"
+                        "log-level = debug\nlog-format = json\n"));
+  Serve("--config settings");
+  const std::string address = Logged("listening on ");
+  const std::string metrics = Logged("metrics at http://");
+  EXPECT_EQ(Earshot("health --ready --config settings --metrics " + metrics).status, 0);
+
+  const std::string job = "simulate empty.obj --updates 1 --server " + address;
+  const std::string tls =
+      " --tls-ca own.crt --tls-name earshot.test --tls-cert client.crt --tls-key client.key";
+  const Outcome good = RunJob(job + tls + " --secret-file secret");
+  EXPECT_EQ(good.status, 0) << good.err;
+  const Outcome bad = RunJob(job + tls + " --secret-file wrong");
+  EXPECT_EQ(bad.status, 1);
+  EXPECT_THAT(bad.err, testing::AllOf(HasSubstr("secret is not known"), Not(HasSubstr(wrong))));
+
+  const auto as = [&](const std::string& credential) {
+    return Connection::Open(address, kPatience,
+                            {credential, true, own.cert, client.cert, client.key, "earshot.test"});
+  };
+  const auto game = Must(as(secret));
+  const std::string token = Must(game->IssueToken(Must(game->CreateWorld({.id = "finale"})), 1));
+  EXPECT_FALSE(game->DeleteWorld("\"\\\n").ok());
+  EXPECT_FALSE(Must(as(token))->DeleteWorld("finale").ok());
+  EXPECT_FALSE(as(token + "x").ok());
+  EXPECT_THAT(as(lapsed), FailsWith(absl::StatusCode::kUnauthenticated, "expired"));
+  EXPECT_FALSE(Connection::Open(address, kPatience, {secret}).ok());
+
+  const std::string page = Scrape(metrics);
+  const std::string log = Read("log");
+  EXPECT_EQ(MetricIn(page, R"(earshot_refusals_total{code="UNAUTHENTICATED"})"), 3);
+  EXPECT_THAT(log, HasSubstr("refused: the secret has expired"));
+  for (const std::string& hidden : {secret, lapsed, key, wrong, token.substr(token.rfind('.')),
+                                    own.key.substr(own.key.find('\n') + 1, 64)}) {
+    EXPECT_THAT(log + page, Not(HasSubstr(hidden)));
+  }
+  EXPECT_THAT(page, Not(testing::ContainsRegex("arena|finale")));
+  for (const absl::string_view line :
+       absl::StrSplit(log.substr(0, log.rfind('\n')), '\n', absl::SkipEmpty())) {
+    const auto entry = nlohmann::json::parse(line.begin(), line.end());
+    EXPECT_TRUE(entry.contains("time") && entry.contains("level") && entry.contains("message"));
+  }
+}
+
+TEST_F(ServeTest, AFlagOutranksAVariableAndAVariableTheFile) {
+  Write("settings", "listen = unix:from-file\ndata = from-file\nlog-format = json\n");
+  const auto config = SetVariable("EARSHOT_CONFIG", "settings");
+  const auto listen = SetVariable("EARSHOT_LISTEN", "unix:from-variable");
+  const auto data = SetVariable("EARSHOT_DATA", "from-variable");
+  Serve("--listen unix:from-flag");
+  EXPECT_EQ(Logged("listening on "), "unix:from-flag");
+  EXPECT_TRUE(std::filesystem::is_directory("from-variable"));
+  EXPECT_THAT(Read("log"), testing::StartsWith("{"));
+  EXPECT_EQ(RunJob("simulate empty.obj --updates 1 --server unix:from-flag").status, 0);
+}
+
+TEST_F(ServeTest, ABadSettingOrFileIsNamedAndNoSecretIsQuoted) {
+  const std::string secret = RandomId();
+  const auto refusal = [&](const std::string& flag, const std::string& text) {
+    const Outcome outcome = Earshot("serve --listen unix:socket " + flag + " " + Write("f", text));
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, Not(HasSubstr(secret)));
+    return outcome.err;
+  };
+  EXPECT_THAT(refusal("--config", "\nlissen = 1\n"), HasSubstr("f, line 2: \"lissen\" is not"));
+  EXPECT_THAT(refusal("--config", "rate = fast"), HasSubstr("f, line 1: "));
+  EXPECT_THAT(refusal("--config", "arena " + secret + "==\n"), HasSubstr("f, line 1: "));
+  EXPECT_THAT(refusal("--credentials", "# None yet.\n"), HasSubstr("f: is empty"));
+  EXPECT_THAT(refusal("--credentials", secret + " arena"), HasSubstr("f, line 1: a secret"));
+  EXPECT_THAT(refusal("--credentials", "arena " + secret + " soon"), HasSubstr("expiry"));
+  EXPECT_THAT(refusal("--tls-client-ca", ""), HasSubstr("f: is not in PEM"));
+  EXPECT_THAT(refusal("--token-key " + secret + " --config", ""),
+              HasSubstr("--token-key names no"));
+  const auto backend = SetVariable("EARSHOT_BACKEND", "abacus");
+  EXPECT_THAT(refusal("--config", ""), HasSubstr("EARSHOT_BACKEND: "));
+}
+
+TEST_F(ServeTest, HealthTellsAliveFromReadyFromGone) {
+  std::string health = "health --metrics 127.0.0.1:";
+  {
+    Monitor monitor([] { return ""; });
+    health += std::to_string(Must(monitor.Start({"127.0.0.1"})));
+    EXPECT_EQ(Earshot(health).status, 0);
+    const Outcome early = Earshot(health + " --ready");
+    EXPECT_EQ(early.status, 1);
+    EXPECT_THAT(early.err, HasSubstr("/readyz answered 503"));
+  }
+  EXPECT_EQ(Earshot(health).status, 1);
+}
+
+}  // namespace
+}  // namespace earshot
