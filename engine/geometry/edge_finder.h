@@ -123,6 +123,8 @@ struct EdgeFinder {
         continue;
       }
       const BvhNode& node = tree[link];
+      for (const std::uint32_t child : node.links)
+        Prefetch(tree + (child < kBvhLeaf ? child : link));
       for (int i = 0; i < kBvhWidth && node.links[i] != kNone; ++i) {
         const auto corner = [&](int end) {
           return Vec3{node.bounds[0][end].of[i], node.bounds[1][end].of[i],

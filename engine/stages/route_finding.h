@@ -161,7 +161,9 @@ struct TrackRoutesStage {
     need.flips = need.looks_round || (!sample.is_faint && best_m < kFarMetres && detour_m < 6 &&
                                       detour_m > 1.3f * routes.least_detour_m);
     routes.least_detour_m = need.flips ? detour_m : Min(routes.least_detour_m, detour_m);
-    need.reach_m = need.is_urgent || searches ? best_m + 1 : seeks ? best_m - 0.3f * detour_m : 0;
+    // The graph allows some metres for a way's slack, which is more than a short cut may have.
+    if (seeks) need.reach_m = Max(best_m - 0.3f * detour_m - 2, 1.0f);
+    if (searches || need.is_urgent) need.reach_m = best_m + 1;
   }
 
   [[nodiscard]] EARSHOT_HOST_DEVICE bool IsUpset(const Routes& routes, Vec3 listener,
