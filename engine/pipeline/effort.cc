@@ -66,7 +66,7 @@ Effort EffortFor(Quality quality, const Layout& layout, const Match& match) {
                    .pace = {.keen = share(256, 4), .traced = share(4096, 40)}};
   if (IsHasty(quality, match)) {
     effort.listener_rays /= 2;
-    effort.source_rays = sources > 8 ? 96 : effort.source_rays / 2;
+    effort.source_rays = sources > 8 ? 128 : effort.source_rays / 2;
     effort.walkers /= 2;
     effort.patience /= 2;
     effort.matches = std::max(effort.matches / 8, 80u);

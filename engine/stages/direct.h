@@ -51,7 +51,7 @@ struct DirectStage {
 
  private:
   // A path that walls leave less than this may keep its old loss until the pair is due.
-  static constexpr float kFaint = 1e-5f;
+  static constexpr float kMuffled = 1e-5f;
 
   // What the next stages read. Few routes have more than a handful of corners.
   EARSHOT_HOST_DEVICE static void Fetch(const History& history, bool is_traced) {
@@ -63,20 +63,20 @@ struct DirectStage {
 
   EARSHOT_HOST_DEVICE void PassWalls(const Tracer& own, Vec3 from, Vec3 to, Sample& sample,
                                      History& history) const {
-    const bool was_faint =
-        !sample.is_due && !history.has_line_of_sight && MaxOf(history.through_walls) < kFaint;
-    // Each face is at least half a wall, so the first few may show that the path is still faint.
+    const bool was_muffled =
+        !sample.is_due && !history.has_line_of_sight && MaxOf(history.through_walls) < kMuffled;
+    // Each face is at least half a wall, so the first few may show that the path is still muffled.
     Bands squared = Splat(1);
-    bool is_still_faint = false;
+    bool is_still_muffled = false;
     const WallsAlong walls(own, surfaces, from, (to - from) * (1 / sample.straight_m),
                            sample.straight_m, [&](const Hit& face) {
                              const Bands& passed = surfaces[face.material].passed;
                              squared = squared * passed;
-                             is_still_faint = was_faint && MaxOf(squared) < kFaint * kFaint;
-                             return is_still_faint || MaxOf(passed) == 0;
+                             is_still_muffled = was_muffled && MaxOf(squared) < kMuffled * kMuffled;
+                             return is_still_muffled || MaxOf(passed) == 0;
                            });
     sample.has_line_of_sight = walls.is_clear();
-    if (!is_still_faint) history.through_walls = walls.is_clear() ? Splat(0) : walls.Passed();
+    if (!is_still_muffled) history.through_walls = walls.is_clear() ? Splat(0) : walls.Passed();
   }
 };
 

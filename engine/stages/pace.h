@@ -5,7 +5,7 @@
 #include "engine/stages/arrivals.h"
 #include "engine/stages/rota.h"
 
-// How often each pair gets each kind of work. Every pair's straight path is found at every update.
+// How often each pair gets each kind of work. Every pair's line of sight is tested at every update.
 // A traced pair also gets a new reflected level, and a due one new routes, taps and decay times.
 // One that is faint and hidden dozes at most updates: it only looks whether it is still hidden.
 namespace earshot {
@@ -21,8 +21,8 @@ struct Pace {
   }
 
   std::uint32_t keen;
-  std::uint32_t
-      traced;  // How many of a listener's loudest are traced even when not due. The rest are faint.
+  // How many of a listener's loudest are traced even when not due. The rest are faint.
+  std::uint32_t traced;
 };
 
 // A change matters to a pair if the listener hears it nearly as well as it hears the source.
