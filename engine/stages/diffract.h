@@ -66,7 +66,7 @@ struct DiffractStage {
     }
 
     for (int i = 0; i < routes.count; ++i) {
-      if (shares[i] <= (i > 0 ? kLeastShare : 0)) continue;
+      if (shares[i] <= (i > 0 && !is_leisurely ? kLeastShare : 0)) continue;
       if (!sample.has_line_of_sight && AddBouncesBeside(tightener.tracer, lines[i], i, routes))
         continue;
       const Grounds<Tracer> grounds(tightener, lines[i]);
@@ -90,7 +90,7 @@ struct DiffractStage {
   bool is_leisurely;  // See Rota.
 
  private:
-  // A second route with less of the energy has no bounces.
+  // In a large match, a second route with less of the energy has no bounces.
   static constexpr float kLeastShare = 0.08f;
 
   EARSHOT_HOST_DEVICE static std::uint32_t IdOf(const Route& route, int ends) {
