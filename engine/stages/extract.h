@@ -213,10 +213,12 @@ struct ExtractStage {
         exact_taps |= std::uint64_t{1} << index;
         continue;
       }
-      // Sectors are staggered within a delay's span, so that their taps do not arrive as one.
+      // Sectors are staggered within a delay's span, so that their taps do not arrive as one. Even
+      // steps would cancel in the low bands, and one pattern for all pairs would colour them alike.
       const int index = picked.candidates[i] - kMaxExactPaths;
-      const float detour_m = sample.window.At(static_cast<float>(index % kDelaysPerSector) + 0.3f +
-                                              0.6f * EvenlySpread(index, kGoldenStep, kSilverStep));
+      const float stagger = 0.3f + 0.6f * Random(Combine(history.stagger, index)).Uniform();
+      const float detour_m =
+          sample.window.At(static_cast<float>(index % kDelaysPerSector) + stagger);
       const float scale = shares.IsPrompt(index) ? prompt_scale : 1;
       const Bands energy = shares.per_unit * (clusters[index].energy * scale);
       list.Add(index + 1, (sample.straight_m + detour_m) * per_m,

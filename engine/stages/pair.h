@@ -255,6 +255,7 @@ struct alignas(64) History {
   Bands sampled, untapped, tapped;
   Routes routes;
   Response response;
+  std::uint32_t stagger;  // Seeds the delays of its clusters' taps.
   // The taps that were sent, and then as many of the other exact paths as fit.
   int tap_count;
   int kept_count;

@@ -18,6 +18,7 @@ struct SteadyStage {
     if (sample.is_fresh) {
       history.tap_count = history.kept_count = 0;
       history.level = Splat(0);
+      history.stagger = pairs.RandomFor(item, kWarp + 2).Bits();
     } else {
       history.variance += drift_per_m2 * Drift(moved_squared);
     }
