@@ -32,6 +32,9 @@ Monitor::~Monitor() {
 }
 
 absl::StatusOr<int> Monitor::Start(const ListenAddress& address) {
+  if (address.host.starts_with('[') && mg_check_feature(MG_FEATURES_IPV6) == 0) {
+    return absl::UnimplementedError("this system's CivetWeb library was built without IPv6");
+  }
   mg_callbacks callbacks{};
   callbacks.begin_request = [](mg_connection* connection) {
     const mg_request_info& request = *mg_get_request_info(connection);

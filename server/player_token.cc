@@ -48,7 +48,7 @@ absl::StatusOr<PlayerToken> VerifyToken(const std::string& text,
   if (key == keys.end()) {
     return absl::UnauthenticatedError("the token was not signed with a key of this server");
   }
-  const absl::Status malformed = absl::UnauthenticatedError("the token is not a player's");
+  absl::Status malformed = absl::UnauthenticatedError("the token is not a player's");
   try {
     std::error_code error;
     const jwt::jwt_object object =

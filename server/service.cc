@@ -396,7 +396,7 @@ class Service final : public ServiceBase {
   }
 
   // gRPC keeps the request and the response, and delays shutdown, until the call is concluded.
-  grpc::ServerUnaryReactor* AnswerLater(CallbackServerContext* context, auto work) {
+  grpc::ServerUnaryReactor* AnswerLater(CallbackServerContext* context, const auto& work) {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     compute_.Defer([=, this] { Conclude(reactor, CatchOutOfMemory(work), telemetry_); });
     return reactor;

@@ -37,8 +37,10 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 constexpr ListenOptions kCompact = {PacketForm::kCompact};
-const WorldEdits kPair = {.sources = {{.id = 1, .position_m = {3, 0, 0}}},
-                          .listeners = {{{.id = 1}}, {{.id = 2}}}};
+
+WorldEdits Cast() {
+  return {.sources = {{.id = 1, .position_m = {3, 0, 0}}}, .listeners = {{{.id = 1}}, {{.id = 2}}}};
+}
 
 Expiry In(seconds time) {
   return std::chrono::ceil<seconds>(std::chrono::system_clock::now()) + time;
@@ -81,7 +83,7 @@ class AccessTest : public testing::Test {
   std::unique_ptr<HostedWorld> Host(const std::string& secret) {
     auto world = Must(HostedWorld::Create(
         {.link = {.address = cable_.address(), .access = {secret}}, .world = {.id = "match"}}));
-    world->Commit(kPair);
+    world->Commit(Cast());
     EXPECT_EQ(world->Sync(kPatience), absl::OkStatus());
     return world;
   }
@@ -187,7 +189,7 @@ TEST_F(AccessTest, EveryMethodRefusesEveryWrongCredential) {
     Must(connection_->UploadMesh(mesh));
     Must(connection_->CreateWorld({.id = world}));
     const auto game = connection_->Drive(world, {.receive_packets = false});
-    ASSERT_EQ(game->Send(kPair), absl::OkStatus());
+    ASSERT_EQ(game->Send(Cast()), absl::OkStatus());
     Must(game->Sync(kPatience));
     const Seat seat = {"arena", world, "", 1};
     const Seat rivals_seat = {"rival", world, "", 1};
