@@ -10,6 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "cli/backend_flag.h"
 #include "cli/file_flag.h"
+#include "cli/limit_flags.h"
 #include "cli/or_throw.h"
 #include "cli/secret_files.h"
 #include "cli/settings.h"
@@ -39,6 +40,8 @@ void Serve(ServerOptions options, const SecretPaths& paths) {
   options.tls_key = ReadPem("--tls-key", paths.tls_key);
   options.tls_client_ca = ReadPem("--tls-client-ca", paths.tls_client_ca);
   CaptureLibraryLogs(options.log_format);
+
+  std::signal(SIGXFSZ, SIG_IGN);  // A mesh over `ulimit -f` is then refused, as on a full disk.
 
   // Blocked before any thread starts, so that all inherit the mask and only sigwait() sees them.
   sigset_t stop;
@@ -95,6 +98,7 @@ CLI::App& AddServe(CLI::App& app) {
       .add_option("--gpu-memory", options->device_budget_bytes,
                   "The most that one world may take, such as 2GiB; 8GiB by default")
       ->transform(CLI::AsSizeValue(false));
+  AddLimitFlags(command, options->limits);
   command.add_option("--log-level", options->log_level, "debug, info, warning, error or off")
       ->type_name("LEVEL")
       ->capture_default_str();

@@ -20,6 +20,7 @@ add_library(earshot_server STATIC
   log_format.cc
   match.cc
   mesh_file.cc
+  mesh_shelf.cc
   mesh_store.cc
   monitor.cc
   outbox.cc
@@ -28,9 +29,10 @@ add_library(earshot_server STATIC
   server.cc
   service.cc
   telemetry.cc
+  throttle.cc
   world_registry.cc)
 target_link_libraries(earshot_server
   PUBLIC earshot_engine absl::statusor
-  PRIVATE earshot_compact earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
+  PRIVATE absl::cleanup earshot_compact earshot_grpc earshot_health_proto ${GRPC_REFLECTION_LIBRARY}
           ${CIVETWEB_LIBRARY} cpp-jwt::cpp-jwt OpenSSL::Crypto prometheus-cpp::core
           spdlog::spdlog TBB::tbb)

@@ -1,6 +1,7 @@
 #include "server/mesh_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kHeader("EARSMESH\1\0\0\0", 12);
+constexpr std::string_view kHeader("EARSMESH\1\0\0\0", kMeshHeaderBytes);
 constexpr char kPartialPrefix[] = ".earshot-partial-";
 
 fs::path PathOf(const fs::path& directory, const MeshHash& hash) {
@@ -63,18 +64,31 @@ fs::path MeshDirectoryOf(const fs::path& data, const Tenant& tenant) {
   return tenant == kDefaultTenant ? data : data / "tenants" / tenant;
 }
 
-absl::Status PrepareMeshDirectory(const fs::path& directory) {
+absl::StatusOr<std::vector<MeshFile>> OpenMeshDirectory(const fs::path& directory) {
+  std::vector<MeshFile> files;
   try {
+    fs::path existing = fs::absolute(directory);
+    while (!fs::exists(existing)) existing = existing.parent_path();
     fs::create_directories(directory);
+    // A power cut must not take a new folder away, with the files in it.
+    for (fs::path made = fs::absolute(directory); made != existing;) {
+      made = made.parent_path();
+      if (const std::error_code error = SyncDirectory(made)) throw std::system_error(error);
+    }
     if (access(directory.c_str(), W_OK) != 0) throw std::system_error(LastError());
     for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
       if (entry.path().filename().string().starts_with(kPartialPrefix)) fs::remove(entry);
+      const MeshHash hash = entry.path().stem();
+      if (entry.path().extension() == ".mesh" && ValidateMeshHash(hash).ok() &&
+          entry.is_regular_file()) {
+        files.push_back({hash, entry.file_size(), entry.last_write_time()});
+      }
     }
   } catch (const std::system_error& error) {
     return absl::FailedPreconditionError(
         absl::StrCat("cannot keep meshes in ", directory.string(), ": ", error.code().message()));
   }
-  return absl::OkStatus();
+  return files;
 }
 
 absl::Status WriteMeshFile(const fs::path& directory, const MeshHash& hash,
@@ -106,6 +120,17 @@ absl::StatusOr<std::string> ReadMeshFile(const fs::path& directory, const MeshHa
     return damaged("does not match its hash");
   }
   return bytes;
+}
+
+void TouchMeshFile(const fs::path& directory, const MeshHash& hash) {
+  utimensat(AT_FDCWD, PathOf(directory, hash).c_str(), nullptr, 0);
+}
+
+absl::Status RemoveMeshFile(const fs::path& directory, const MeshHash& hash) {
+  std::error_code error;
+  fs::remove(PathOf(directory, hash), error);
+  if (!error) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("cannot delete mesh ", hash, ": ", error.message()));
 }
 
 }  // namespace earshot

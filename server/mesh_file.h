@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "proto/api_types.h"
@@ -15,12 +17,20 @@
 // they leave the directory out.
 namespace earshot {
 
+inline constexpr std::size_t kMeshHeaderBytes = 12;
+
+struct MeshFile {
+  MeshHash hash;
+  std::size_t size = 0;  // With the header.
+  std::filesystem::file_time_type used;
+};
+
 // `data` itself for the default tenant, and data/tenants/NAME for the others.
 std::filesystem::path MeshDirectoryOf(const std::filesystem::path& data, const Tenant& tenant);
 
-// Creates `directory` if need be, checks that it can be written, and clears away what writes cut
-// short by a crash left there.
-absl::Status PrepareMeshDirectory(const std::filesystem::path& directory);
+// Creates `directory` if need be, checks that it can be written, clears away what writes cut short
+// by a crash left there, and lists its meshes without reading them.
+absl::StatusOr<std::vector<MeshFile>> OpenMeshDirectory(const std::filesystem::path& directory);
 
 // Once this succeeds the file survives a power cut. Readers see all of it or none.
 absl::Status WriteMeshFile(const std::filesystem::path& directory, const MeshHash& hash,
@@ -29,5 +39,10 @@ absl::Status WriteMeshFile(const std::filesystem::path& directory, const MeshHas
 // NotFound if there is no such file, and DataLoss if it is damaged or of another version.
 absl::StatusOr<std::string> ReadMeshFile(const std::filesystem::path& directory,
                                          const MeshHash& hash);
+
+// Makes now its time of use, if it can.
+void TouchMeshFile(const std::filesystem::path& directory, const MeshHash& hash);
+
+absl::Status RemoveMeshFile(const std::filesystem::path& directory, const MeshHash& hash);
 
 }  // namespace earshot

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <compare>
 #include <cstddef>
 #include <filesystem>
@@ -17,6 +18,7 @@
 #include "engine/mesh.h"
 #include "proto/api_types.h"
 #include "server/background.h"
+#include "server/mesh_shelf.h"
 #include "server/server.h"
 #include "server/telemetry.h"
 
@@ -29,8 +31,9 @@ class MeshOrder {
  public:
   [[nodiscard]] bool ready() const { return awaited_ == 0; }
 
-  // Only once ready, and for a hash that was asked for. NotFound if it was never added, DataLoss if
-  // its file is damaged, and InvalidArgument if it is malformed or the mesh does not suit the unit.
+  // Only once ready, and for a hash that was asked for. NotFound if it was never added or has
+  // been evicted, DataLoss if its file is damaged, ResourceExhausted if there is no room to build
+  // it, and InvalidArgument if it is malformed or the mesh does not suit the unit.
   [[nodiscard]] const MeshResult& at(const MeshHash& hash) const { return results_.at(hash); }
 
  private:
@@ -41,49 +44,69 @@ class MeshOrder {
   std::function<void(const MeshOrder&)> on_ready_;
 };
 
-// Meshes by content hash, built once for each unit of length, shared by a tenant's worlds and held
-// until the server stops. Tenants share nothing, or the time of an answer would tell one what
-// another has. Thread-safe, and no call waits for a disk or a build. Each callback is called once,
-// at once or on a background thread, unless the store is destroyed first.
+// Meshes by content hash, built once for each unit of length, and shared by a tenant's worlds.
+// Tenants share no mesh, or the time of an answer would tell one what another has. A mesh may be
+// evicted once nothing points to it and its grace is over. Thread-safe, and only Open() waits for a
+// disk or a build. Each callback is called once, at once or on a background thread, unless the
+// store is destroyed first.
 class MeshStore {
  public:
-  // The options' `data_dir` is empty, or each tenant's folder in it passes PrepareMeshDirectory()
-  // before the first call.
   MeshStore(const ServerOptions& options, int thread_count, Telemetry& telemetry);
 
-  // Checks `bytes` against `hash`, builds the mesh and stores it. The unit must be valid.
-  void Add(Tenant tenant, MeshHash hash, std::string bytes, double metres_per_unit,
+  // Comes first, and finds the files of the tenants that are served. It deletes no mesh.
+  absl::Status Open(const std::vector<Credential>& credentials);
+
+  // ResourceExhausted if the size alone shows that Add() would find no room.
+  absl::Status CheckRoom(const MeshName& name, std::size_t size, double metres_per_unit);
+
+  // Checks `bytes` against the hash, builds the mesh, stores it and starts its grace. The unit must
+  // be valid.
+  void Add(MeshName name, std::string bytes, double metres_per_unit,
            std::function<void(const MeshResult&)> done);
 
   // Loads and builds those that need it. The unit must be valid.
   std::shared_ptr<const MeshOrder> Order(const Tenant& tenant, const std::set<MeshHash>& hashes,
                                          double metres_per_unit,
                                          std::function<void(const MeshOrder&)> on_ready);
+  // The same, and starts their grace.
+  void Prepare(const Tenant& tenant, const std::set<MeshHash>& hashes, double metres_per_unit,
+               std::function<void(const MeshOrder&)> on_ready);
 
  private:
   struct Key {
     auto operator<=>(const Key&) const = default;
 
-    Tenant tenant;
-    MeshHash hash;
+    MeshName name;
     double metres_per_unit = 1;
   };
 
   MeshResult Store(const Key& key, std::string&& bytes);
   MeshResult Load(const Key& key);
-  [[nodiscard]] MeshResult Build(const Key& key, const std::string& bytes) const;
-  std::shared_ptr<const Mesh> Keep(const Key& key, const std::shared_ptr<const Mesh>& mesh);
+  MeshResult Build(const Key& key, const std::string& bytes,
+                   const std::function<absl::Status()>& keep_copy);
+  absl::Status KeepCopy(const MeshName& name, std::string&& bytes);
   void Deliver(const Key& key, const MeshResult& result);
+  void Promise(const MeshName& name);
+  absl::Status Reserve(MeshShelf::Room room);
+  void Release(MeshShelf::Room room);
+  // Both need `mutex_`.
+  absl::Status CheckRoomLocked(const MeshName& name, std::size_t size, std::size_t build_cost);
+  void ShowUse();
+  [[nodiscard]] std::size_t FileOverhead() const;
+  [[nodiscard]] std::filesystem::path DirectoryOf(const MeshName& name) const;
 
   const std::filesystem::path directory_;
+  const bool has_quota_;
+  const std::chrono::duration<double> grace_;
   const MeshBuilder build_;
   Telemetry& telemetry_;
 
-  std::mutex mutex_;  // Guards the three maps. Never held while building, or calling back.
-  std::map<Key, std::shared_ptr<const Mesh>> built_;
+  // Taken before `mutex_`, and held until evicted files are gone, so that none is written again
+  // first.
+  std::mutex eviction_mutex_;
+  std::mutex mutex_;  // Guards the next two. Never held while building, or calling back.
+  MeshShelf shelf_;
   std::map<Key, std::vector<std::shared_ptr<MeshOrder>>> loading_;
-  // With no directory, what was uploaded, to build for other units. An entry never changes.
-  std::map<std::pair<Tenant, MeshHash>, std::string> uploads_;
 
   Background background_;  // Last, so that its work ends first.
 };

@@ -16,6 +16,7 @@
 #include "server/live_world.h"
 #include "server/outbox.h"
 #include "server/telemetry.h"
+#include "server/throttle.h"
 
 namespace earshot {
 
@@ -38,6 +39,11 @@ class PacketStream : public Reactor, public Subscriber {
     telemetry.streams.Increment();
     telemetry.streams_opened.Increment();
     return stream;
+  }
+
+  // Counts the call among the open streams until it ends. As in Throttle.
+  absl::StatusOr<Caller> Pass(Throttle& throttle, absl::StatusOr<Caller> caller) {
+    return throttle.PassStream(std::move(caller), place_);
   }
 
   // Ends the call when the caller's credential expires. As in Leases.
@@ -117,6 +123,7 @@ class PacketStream : public Reactor, public Subscriber {
   void OnDone() override {
     if (leases_ != nullptr) leases_->Remove(this);
     if (world_) world_->Unsubscribe(this);
+    place_ = {};
     telemetry_.streams.Decrement();
     const std::shared_ptr<PacketStream> last = std::move(self_);
   }
@@ -149,6 +156,7 @@ class PacketStream : public Reactor, public Subscriber {
   }
 
   Telemetry& telemetry_;
+  StreamPlace place_;
   Leases* leases_ = nullptr;  // Set by Limit().
   std::mutex mutex_;          // Guards all below. Taken after a world's, never before.
   Outbox outbox_;

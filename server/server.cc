@@ -21,9 +21,9 @@
 #include "server/gate.h"
 #include "server/lazy_calls.h"
 #include "server/leases.h"
-#include "server/mesh_file.h"
 #include "server/monitor.h"
 #include "server/service.h"
+#include "server/throttle.h"
 
 namespace earshot {
 namespace {
@@ -47,6 +47,10 @@ absl::Status Validate(const ServerOptions& options) {
     return absl::InvalidArgumentError(
         absl::StrCat("threads must be from 0 to ", kMaxThreads, ", not ", options.threads));
   }
+  if (options.data_dir.empty() && options.limits.data_quota_bytes != kNoQuota) {
+    return absl::InvalidArgumentError("--data-quota needs --data");
+  }
+  if (absl::Status status = Throttle::Check(options.limits); !status.ok()) return status;
   return Gate::Check(options);
 }
 
@@ -86,14 +90,6 @@ class WithoutReflection final : public grpc::ServerBuilderOption {
   }
 };
 
-absl::Status PrepareMeshDirectories(const ServerOptions& options) {
-  absl::Status status = PrepareMeshDirectory(options.data_dir);
-  for (const Credential& credential : options.credentials) {
-    status.Update(PrepareMeshDirectory(MeshDirectoryOf(options.data_dir, credential.tenant)));
-  }
-  return status;
-}
-
 // `address` is what `text` resolves to. `bind` takes it, and returns the port that it got.
 absl::Status Bind(const char* action, const std::string& text,
                   absl::StatusOr<ListenAddress> address, const auto& bind, std::string& bound) {
@@ -116,10 +112,11 @@ struct Server::State {
       : telemetry(options.log_format),
         monitor([this] { return telemetry.Scrape(); }),
         gate(options),
+        throttle(options.limits),
         compute(options.threads),
         meshes(options, compute.threads(), telemetry),
         worlds(options, meshes, compute, telemetry),
-        service(MakeService(gate, leases, meshes, worlds, compute, telemetry)) {}
+        service(MakeService(gate, throttle, leases, meshes, worlds, compute, telemetry)) {}
 
   absl::StatusOr<int> Listen(const ListenAddress& where, const ServerOptions& options) {
     static std::once_flag process_wide;
@@ -135,6 +132,11 @@ struct Server::State {
     // Clients ping to notice a server that has hung. By default that would get them thrown off.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 100);
+    // A peer that vanished would otherwise keep its streams, and so its world, for hours.
+    const auto keepalive_ms = static_cast<int>(1000 * options.limits.keepalive_s);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive_ms);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
     if (!gate.is_open()) builder.SetOption(std::make_unique<WithoutReflection>());
     int port = 0;
     builder.AddListeningPort(where.ToString(), TransportOf(options), &port);
@@ -151,6 +153,7 @@ struct Server::State {
   Telemetry telemetry;
   Monitor monitor;
   Gate gate;
+  Throttle throttle;
   Leases leases;
   Compute compute;
   MeshStore meshes;
@@ -168,7 +171,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   auto state = std::make_unique<State>(options);
   state->telemetry.tracing_threads.Set(state->compute.threads());
   status = state->telemetry.SetLogLevel(options.log_level);
-  if (status.ok() && !options.data_dir.empty()) status = PrepareMeshDirectories(options);
+  if (status.ok()) status = state->meshes.Open(options.credentials);
   if (status.ok() && !options.metrics.empty()) {
     status = Bind(
         "serve metrics", options.metrics, ResolveAddress(options.metrics),

@@ -12,6 +12,7 @@
 #include "engine/backend.h"
 #include "engine/mesh.h"
 #include "server/credentials.h"
+#include "server/server_limits.h"
 
 namespace earshot {
 
@@ -42,6 +43,8 @@ struct ServerOptions {
   std::string tls_key;
   std::string tls_client_ca;
   bool tls_proxy = false;  // A proxy ends TLS, so `listen` need not be local without it.
+
+  ServerLimits limits;
 };
 
 // The Earshot service, running on its own threads in this process.

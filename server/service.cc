@@ -25,6 +25,8 @@ using grpc::ByteBuffer;
 using grpc::CallbackServerContext;
 using WriteStream = PacketStream<grpc::ServerWriteReactor<ByteBuffer>>;
 
+constexpr int kMaxHashes = 16'384;  // In one FindMissingMeshes.
+
 template <typename Message>
 absl::Status Parse(ByteBuffer bytes, Message& message) {
   if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
@@ -60,9 +62,10 @@ absl::Status CheckSeat(const Seat& seat, const v1::ListenRequest& request) {
 
 class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest> {
  public:
-  UploadReactor(const absl::StatusOr<Caller>& caller, v1::UploadMeshResponse* response,
+  UploadReactor(absl::StatusOr<Caller> caller, v1::UploadMeshResponse* response, Throttle& throttle,
                 MeshStore& meshes, Telemetry& telemetry)
-      : response_(response), meshes_(meshes), telemetry_(telemetry) {
+      : response_(response), throttle_(throttle), meshes_(meshes), telemetry_(telemetry) {
+    caller = throttle.PassStream(std::move(caller), place_);
     if (caller.ok()) {
       tenant_ = caller->tenant;
       StartRead(&request_);
@@ -88,18 +91,28 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
       size_ = request_.size_bytes();
       metres_per_unit_ = UnitOf(request_);
       if (absl::Status status = ValidateUnit(metres_per_unit_); !status.ok()) return status;
-    }
-    if (size_ > kMaxMeshBytes) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("size_bytes is ", size_, "; the limit is ", kMaxMeshBytes));
+      if (absl::Status status = FindRoom(); !status.ok()) return status;
     }
     if (request_.chunk().size() > size_ - bytes_.size()) {
       return absl::InvalidArgumentError(
           absl::StrCat("the chunks hold more than size_bytes, which is ", size_));
     }
+    const std::size_t grown = bytes_.size() + request_.chunk().size();
+    if (absl::Status status = memory_->Resize(grown); !status.ok()) return status;
     bytes_ += request_.chunk();
     telemetry_.mesh_bytes_received.Increment(static_cast<double>(request_.chunk().size()));
     return absl::OkStatus();
+  }
+
+  absl::Status FindRoom() {
+    if (size_ > kMaxMeshBytes) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("size_bytes is ", size_, "; the limit is ", kMaxMeshBytes));
+    }
+    const absl::StatusOr<Share> memory = throttle_.StartUpload(size_);
+    if (!memory.ok()) return memory.status();
+    memory_ = *memory;
+    return meshes_.CheckRoom({tenant_, hash_}, size_, metres_per_unit_);
   }
 
   [[nodiscard]] absl::Status CheckComplete() const {
@@ -115,14 +128,16 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
     if (const absl::Status status = CheckComplete(); !status.ok()) {
       return Conclude(this, status, telemetry_);
     }
-    meshes_.Add(tenant_, hash_, std::move(bytes_), metres_per_unit_,
+    meshes_.Add({tenant_, hash_}, std::move(bytes_), metres_per_unit_,
                 [this](const MeshResult& mesh) {
+                  memory_.reset();  // Before the client can start its next.
                   if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
                   Conclude(this, mesh.status(), telemetry_);
                 });
   }
 
   v1::UploadMeshResponse* const response_;
+  Throttle& throttle_;
   MeshStore& meshes_;
   Telemetry& telemetry_;
   v1::UploadMeshRequest request_;
@@ -130,13 +145,15 @@ class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest
   MeshHash hash_;
   std::uint64_t size_ = 0;
   double metres_per_unit_ = 1;
+  StreamPlace place_;
+  Share memory_;
   std::string bytes_;
 };
 
 class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>> {
  public:
-  DriveStream(Telemetry& telemetry, WorldRegistry& worlds)
-      : PacketStream(telemetry), worlds_(worlds) {}
+  DriveStream(Telemetry& telemetry, Throttle& throttle, WorldRegistry& worlds)
+      : PacketStream(telemetry), throttle_(throttle), worlds_(worlds) {}
 
   void Start(Leases& leases, const Caller& caller) {
     tenant_ = caller.tenant;
@@ -165,12 +182,16 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
                           : world.status();
     }
     if (!status.ok()) return Refuse(status);
+    const std::size_t bytes = request.SpaceUsedLong();
+    const absl::StatusOr<Share> memory = throttle_.HoldRequest(tenant_, bytes);
+    if (!memory.ok()) return Refuse(memory.status());
 
     std::unique_lock lock(ledger_mutex_);
-    const std::size_t cost = ledger_.Add(request.SpaceUsedLong());
+    const std::size_t cost = ledger_.Add(bytes);
     lock.unlock();
     world_->Edit(std::move(*request.mutable_edits()),
-                 [this, keep = self_, cost](absl::StatusOr<EditOutput> output) {
+                 [this, keep = self_, cost, share = *memory](absl::StatusOr<EditOutput> output) {
+                   if (output.ok()) share->Resize(output->geometry_bytes).IgnoreError();
                    output.ok() ? OnApplied(*std::move(output), cost) : OnEnd(output.status());
                  });
     lock.lock();
@@ -190,6 +211,7 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
     if (ledger_.has_room() && std::exchange(wants_read_, false)) ReadNext();
   }
 
+  Throttle& throttle_;
   WorldRegistry& worlds_;
   Tenant tenant_;
   ByteBuffer incoming_;
@@ -197,6 +219,12 @@ class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer
   EditLedger ledger_;
   bool wants_read_ = false;
   bool input_ended_ = false;
+};
+
+// What a game server's request holds while it waits for its world.
+struct Errand {
+  std::shared_ptr<LiveWorld> world;
+  Share memory;
 };
 
 // The calls that send packets are raw, because their responses are serialized beforehand.
@@ -210,9 +238,10 @@ using ServiceBase = Api::WithCallbackMethod_FindMissingMeshes<Api::WithCallbackM
 
 class Service final : public ServiceBase {
  public:
-  Service(const Gate& gate, Leases& leases, MeshStore& meshes, WorldRegistry& worlds,
-          Compute& compute, Telemetry& telemetry)
+  Service(const Gate& gate, Throttle& throttle, Leases& leases, MeshStore& meshes,
+          WorldRegistry& worlds, Compute& compute, Telemetry& telemetry)
       : gate_(gate),
+        throttle_(throttle),
         leases_(leases),
         meshes_(meshes),
         worlds_(worlds),
@@ -231,34 +260,42 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* FindMissingMeshes(CallbackServerContext* context,
                                               const v1::FindMissingMeshesRequest* request,
                                               v1::FindMissingMeshesResponse* response) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    const absl::StatusOr<Caller> caller = AdmitGame(*context);
     if (!caller.ok()) return Answer(context, caller.status());
-    absl::Status status = ValidateUnit(UnitOf(*request));
+    if (request->mesh_hashes_size() > kMaxHashes) {
+      return Answer(context, absl::ResourceExhaustedError(
+                                 absl::StrCat("the request has ", request->mesh_hashes_size(),
+                                              " hashes; the limit is ", kMaxHashes)));
+    }
+    const auto memory = throttle_.HoldRequest(caller->tenant, request->SpaceUsedLong());
+    absl::Status status = memory.ok() ? ValidateUnit(UnitOf(*request)) : memory.status();
     for (const MeshHash& hash : request->mesh_hashes()) status.Update(ValidateMeshHash(hash));
     if (!status.ok()) return Answer(context, status);
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     // Loading them now finds a damaged file while the client can still replace it.
-    meshes_.Order(caller->tenant, {request->mesh_hashes().begin(), request->mesh_hashes().end()},
-                  UnitOf(*request), [=](const MeshOrder& meshes) {
-                    for (const MeshHash& hash : request->mesh_hashes()) {
-                      if (!meshes.at(hash).ok()) response->add_mesh_hashes(hash);
-                    }
-                    reactor->Finish(grpc::Status::OK);
-                  });
+    meshes_.Prepare(caller->tenant, {request->mesh_hashes().begin(), request->mesh_hashes().end()},
+                    UnitOf(*request), [=, keep = *memory](const MeshOrder& meshes) {
+                      for (const MeshHash& hash : request->mesh_hashes()) {
+                        if (!meshes.at(hash).ok()) response->add_mesh_hashes(hash);
+                      }
+                      reactor->Finish(grpc::Status::OK);
+                    });
     return reactor;
   }
 
   grpc::ServerReadReactor<v1::UploadMeshRequest>* UploadMesh(
       CallbackServerContext* context, v1::UploadMeshResponse* response) override {
-    return new UploadReactor(gate_.AdmitGame(*context), response, meshes_, telemetry_);
+    return new UploadReactor(gate_.AdmitGame(*context), response, throttle_, meshes_, telemetry_);
   }
 
   grpc::ServerUnaryReactor* CreateWorld(CallbackServerContext* context,
                                         const v1::CreateWorldRequest* request,
                                         v1::CreateWorldResponse* response) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    const absl::StatusOr<Caller> caller = AdmitGame(*context);
     if (!caller.ok()) return Answer(context, caller.status());
-    return AnswerLater(context, [=, this] {
+    const auto memory = throttle_.HoldRequest(caller->tenant, request->SpaceUsedLong());
+    if (!memory.ok()) return Answer(context, memory.status());
+    return AnswerLater(context, [=, this, keep = *memory] {
       const absl::StatusOr<WorldConfig> config = FromProto(*request);
       if (!config.ok()) return config.status();
       const absl::StatusOr<std::string> id = worlds_.Create(caller->tenant, *config);
@@ -270,30 +307,33 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* DeleteWorld(CallbackServerContext* context,
                                         const v1::DeleteWorldRequest* request,
                                         v1::DeleteWorldResponse* /*response*/) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    const absl::StatusOr<Caller> caller = AdmitGame(*context);
     if (!caller.ok()) return Answer(context, caller.status());
     return Answer(context, worlds_.Delete(caller->tenant, request->world_id(), OwnerOf(*request)));
   }
 
   grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* DriveWorld(
       CallbackServerContext* context) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
-    const auto stream = DriveStream::Open<DriveStream>(telemetry_, worlds_);
+    const auto stream = DriveStream::Open<DriveStream>(telemetry_, throttle_, worlds_);
+    const absl::StatusOr<Caller> caller = stream->Pass(throttle_, gate_.AdmitGame(*context));
     caller.ok() ? stream->Start(leases_, *caller) : stream->Refuse(caller.status());
     return stream.get();
   }
 
   void ServeListen(std::unique_ptr<LazyCall> call) {
-    const absl::StatusOr<Caller> caller = gate_.AdmitAnyone(call->context);
-    v1::ListenRequest request;
-    absl::Status status = caller.ok() ? Parse(call->request, request) : caller.status();
+    LazyCall& opened = *call;
     const auto stream = PacketStream<LazyReactor>::Open(telemetry_, std::move(call));
+    const absl::StatusOr<Caller> caller =
+        stream->Pass(throttle_, gate_.AdmitAnyone(opened.context));
+    v1::ListenRequest request;
+    absl::Status status = caller.ok() ? Parse(opened.request, request) : caller.status();
+    opened.request.Clear();  // It may be padded to megabytes, and the call may last for hours.
     if (status.ok() && caller->seat) status = CheckSeat(*caller->seat, request);
     if (!status.ok()) return stream->Refuse(status);
 
     const auto world =
-        worlds_.Find(caller->tenant, request.world_id(),
-                     caller->seat ? std::optional(caller->seat->owner) : std::nullopt);
+        worlds_.FindToListen(caller->tenant, request.world_id(),
+                             caller->seat ? std::optional(caller->seat->owner) : std::nullopt);
     if (!world.ok()) return stream->Refuse(world.status());
     stream->Limit(leases_, *caller, request.stream_id());  // Before the client sees any header.
     status = stream->Follow(*world, {.listener = request.listener_id()}, request.form());
@@ -303,7 +343,7 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* IssuePlayerToken(CallbackServerContext* context,
                                              const v1::IssuePlayerTokenRequest* request,
                                              v1::IssuePlayerTokenResponse* response) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(*context);
+    const absl::StatusOr<Caller> caller = AdmitGame(*context);
     if (!caller.ok()) return Answer(context, caller.status());
     const auto world = worlds_.Find(caller->tenant, request->world_id(), OwnerOf(*request));
     if (!world.ok()) return Answer(context, world.status());
@@ -317,7 +357,7 @@ class Service final : public ServiceBase {
   grpc::ServerUnaryReactor* RenewListen(CallbackServerContext* context,
                                         const v1::RenewListenRequest* request,
                                         v1::RenewListenResponse* /*response*/) override {
-    const absl::StatusOr<Caller> caller = gate_.AdmitAnyone(*context);
+    const absl::StatusOr<Caller> caller = throttle_.Pass(gate_.AdmitAnyone(*context));
     if (!caller.ok() || gate_.is_open()) return Answer(context, caller.status());
     if (!caller->seat) {
       return Answer(context, absl::PermissionDeniedError("only a player's token renews a stream"));
@@ -331,62 +371,65 @@ class Service final : public ServiceBase {
   grpc::ServerWriteReactor<ByteBuffer>* StepWorld(CallbackServerContext* context,
                                                   const ByteBuffer* bytes) override {
     const auto stream = WriteStream::Open(telemetry_);
-    const auto done = [stream](const absl::StatusOr<StepOutput>& output) {
+    v1::StepWorldRequest request;
+    const absl::StatusOr<Caller> caller = stream->Pass(throttle_, gate_.AdmitGame(*context));
+    const absl::Status status = caller.ok() ? Parse(*bytes, request) : caller.status();
+    const absl::StatusOr<Errand> errand = StartErrand(status.ok() ? caller : status, request);
+    const auto done = [stream, errand](const absl::StatusOr<StepOutput>& output) {
       if (!output.ok()) return stream->Refuse(output.status());
       stream->Send(output->report);
       stream->OnPackets(output->packets);
       stream->OnEnd(absl::OkStatus());
     };
-    v1::StepWorldRequest request;
-    const auto world = ParseAndFind(*context, *bytes, request);
-    world.ok() ? (*world)->Step(std::move(*request.mutable_edits()), done) : done(world.status());
+    errand.ok() ? errand->world->Step(std::move(*request.mutable_edits()), done)
+                : done(errand.status());
     return stream.get();
   }
 
   grpc::ServerUnaryReactor* GetRoomMetrics(CallbackServerContext* context,
                                            const v1::GetRoomMetricsRequest* request,
                                            v1::GetRoomMetricsResponse* response) override {
-    const auto world = Find(*context, request->world_id());
-    if (!world.ok()) return Answer(context, world.status());
+    const absl::StatusOr<Errand> errand = StartErrand(AdmitGame(*context), *request);
+    if (!errand.ok()) return Answer(context, errand.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    (*world)->Metrics(request->listener_id(), Respond(reactor, response));
+    errand->world->Metrics(request->listener_id(), Respond(*errand, reactor, response));
     return reactor;
   }
 
   grpc::ServerUnaryReactor* QueryWorld(CallbackServerContext* context,
                                        const v1::QueryWorldRequest* request,
                                        v1::QueryWorldResponse* response) override {
-    const auto world = Find(*context, request->world_id());
-    if (!world.ok()) return Answer(context, world.status());
+    const absl::StatusOr<Errand> errand = StartErrand(AdmitGame(*context), *request);
+    if (!errand.ok()) return Answer(context, errand.status());
     absl::StatusOr<Query> query = FromProto(*request);
     if (!query.ok()) return Answer(context, query.status());
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-    (*world)->Ask(
+    errand->world->Ask(
         *std::move(query), [context] { return context->IsCancelled(); },
-        Respond(reactor, response));
+        Respond(*errand, reactor, response));
     return reactor;
   }
 
   template <typename Response>
-  LiveWorld::Done<Response> Respond(grpc::ServerUnaryReactor* reactor, Response* response) {
-    return [=, this](absl::StatusOr<Response> result) {
+  LiveWorld::Done<Response> Respond(const Errand& errand, grpc::ServerUnaryReactor* reactor,
+                                    Response* response) {
+    return [=, this, keep = errand](absl::StatusOr<Response> result) {
       if (result.ok()) response->Swap(&*result);
       Conclude(reactor, result.status(), telemetry_);
     };
   }
 
-  // Both are for game servers only.
-  absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const CallbackServerContext& context,
-                                                  const std::string& id) {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(context);
-    return caller.ok() ? worlds_.Find(caller->tenant, id) : caller.status();
+  absl::StatusOr<Caller> AdmitGame(const CallbackServerContext& context) {
+    return throttle_.Pass(gate_.AdmitGame(context));
   }
 
-  absl::StatusOr<std::shared_ptr<LiveWorld>> ParseAndFind(const CallbackServerContext& context,
-                                                          const ByteBuffer& bytes, auto& request) {
-    const absl::StatusOr<Caller> caller = gate_.AdmitGame(context);
-    const absl::Status status = caller.ok() ? Parse(bytes, request) : caller.status();
-    return status.ok() ? worlds_.Find(caller->tenant, request.world_id()) : status;
+  absl::StatusOr<Errand> StartErrand(const absl::StatusOr<Caller>& caller, const auto& request) {
+    if (!caller.ok()) return caller.status();
+    const auto world = worlds_.Find(caller->tenant, request.world_id());
+    if (!world.ok()) return world.status();
+    const auto memory = throttle_.HoldRequest(caller->tenant, request.SpaceUsedLong());
+    if (!memory.ok()) return memory.status();
+    return Errand{*world, *memory};
   }
 
   grpc::ServerUnaryReactor* Answer(CallbackServerContext* context, const absl::Status& status) {
@@ -403,6 +446,7 @@ class Service final : public ServiceBase {
   }
 
   const Gate& gate_;
+  Throttle& throttle_;
   Leases& leases_;
   MeshStore& meshes_;
   WorldRegistry& worlds_;
@@ -412,10 +456,10 @@ class Service final : public ServiceBase {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(const Gate& gate, Leases& leases, MeshStore& meshes,
-                                           WorldRegistry& worlds, Compute& compute,
-                                           Telemetry& telemetry) {
-  return std::make_unique<Service>(gate, leases, meshes, worlds, compute, telemetry);
+std::unique_ptr<grpc::Service> MakeService(const Gate& gate, Throttle& throttle, Leases& leases,
+                                           MeshStore& meshes, WorldRegistry& worlds,
+                                           Compute& compute, Telemetry& telemetry) {
+  return std::make_unique<Service>(gate, throttle, leases, meshes, worlds, compute, telemetry);
 }
 
 void StartListening(grpc::Service& service, LazyCalls& calls) {

@@ -148,6 +148,14 @@ Telemetry::Telemetry(LogFormat log_format)
                                  "Audible sources in compact streams, counted at each update.")),
       shed_sources(AddCounter(*registry_, "earshot_compact_sources_shed_total",
                               "Those of them that a listener's bit rate left well out of date.")),
+      mesh_memory_bytes(
+          AddGauge(*registry_, "earshot_mesh_memory_bytes", "What meshes take of --mesh-memory.")),
+      mesh_disk_bytes(
+          AddGauge(*registry_, "earshot_mesh_disk_bytes", "What meshes take of --data-quota.")),
+      evicted_meshes(AddCounter(*registry_, "earshot_evicted_meshes_total",
+                                "Meshes that made way for others, and would need uploading.")),
+      expired_worlds(AddCounter(*registry_, "earshot_expired_worlds_total",
+                                "Worlds deleted because their game servers had gone.")),
       rays_(
           AddCounter(*registry_, "earshot_rays_total",
                      "Rays from listeners and sources in updates, with one more for each bounce.")),

@@ -87,6 +87,10 @@ class Telemetry {
   prometheus::Counter& edit_bytes_received;
   prometheus::Counter& compact_sources;
   prometheus::Counter& shed_sources;
+  prometheus::Gauge& mesh_memory_bytes;
+  prometheus::Gauge& mesh_disk_bytes;
+  prometheus::Counter& evicted_meshes;
+  prometheus::Counter& expired_worlds;
 
  private:
   prometheus::Counter& rays_;

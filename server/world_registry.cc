@@ -1,6 +1,9 @@
 #include "server/world_registry.h"
 
+#include <malloc.h>
+
 #include <chrono>
+#include <condition_variable>
 #include <cstddef>
 #include <optional>
 #include <system_error>
@@ -13,6 +16,9 @@ namespace earshot {
 namespace {
 
 constexpr std::size_t kMaxWorlds = 256;
+constexpr std::chrono::milliseconds kSweepPeriod(200);
+// A trim holds up other threads' allocations, so those of many worlds are done together.
+constexpr std::chrono::seconds kTrimPeriod(5);
 
 absl::Status CheckId(const char* what, const std::string& id) {
   if (IsValidId(id)) return absl::OkStatus();
@@ -32,11 +38,14 @@ WorldRegistry::WorldRegistry(const ServerOptions& options, MeshStore& meshes, Co
     : backend_(options.backend),
       device_budget_bytes_(options.device_budget_bytes),
       periods_{PeriodOf(options.rate_hz), PeriodOf(options.direct_rate_hz)},
+      limits_(options.limits),
       meshes_(meshes),
       compute_(compute),
-      telemetry_(telemetry) {}
+      telemetry_(telemetry),
+      sweeper_([this](const std::stop_token& stop) { Sweep(stop); }) {}
 
 WorldRegistry::~WorldRegistry() {
+  sweeper_ = {};
   Stop();
   for (const std::shared_ptr<LiveWorld>& world : retired_) world->Join();
 }
@@ -67,15 +76,14 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
     return absl::ResourceExhaustedError(
         absl::StrCat("the server already holds its limit of ", kMaxWorlds, " worlds"));
   }
-  std::erase_if(retired_, [](const std::shared_ptr<LiveWorld>& retired) {
-    if (!retired->stopped()) return false;
-    retired->Join();
-    return true;
-  });
   try {
     auto match = std::make_unique<Match>(LogName(tenant, id), *std::move(world), telemetry_);
-    worlds_.emplace(key, std::make_shared<LiveWorld>(tenant, config, std::move(match), periods_,
-                                                     meshes_, compute_, telemetry_));
+    auto entry = std::make_shared<Entry>();
+    entry->expiry = std::chrono::duration<double>(config.lock_step ? limits_.lock_step_expiry_s
+                                                                   : limits_.world_expiry_s);
+    entry->world = std::make_shared<LiveWorld>(tenant, config, std::move(match), periods_, meshes_,
+                                               compute_, telemetry_);
+    worlds_.emplace(key, std::move(entry));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot start a thread for world '", id, "': ", error.code().message()));
@@ -88,7 +96,21 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
 absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::Find(
     const Tenant& tenant, const std::string& id, const std::optional<std::string>& owner) {
   const std::lock_guard lock(mutex_);
-  return FindLocked({tenant, id}, owner);
+  const absl::StatusOr<std::shared_ptr<Entry>> found = FindLocked({tenant, id}, owner);
+  if (!found.ok()) return found.status();
+  ++(*found)->holders;
+  return std::shared_ptr<LiveWorld>((*found)->world.get(), [entry = *found](LiveWorld*) {
+    entry->left = Clock::now();
+    --entry->holders;
+  });
+}
+
+absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::FindToListen(
+    const Tenant& tenant, const std::string& id, const std::optional<std::string>& owner) {
+  const std::lock_guard lock(mutex_);
+  const absl::StatusOr<std::shared_ptr<Entry>> found = FindLocked({tenant, id}, owner);
+  if (!found.ok()) return found.status();
+  return (*found)->world;
 }
 
 absl::Status WorldRegistry::Delete(const Tenant& tenant, const std::string& id,
@@ -102,31 +124,67 @@ absl::Status WorldRegistry::Delete(const Tenant& tenant, const std::string& id,
 void WorldRegistry::Stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = absl::UnavailableError("the server is stopping");
-  for (auto& [key, world] : worlds_) Retire(std::move(world), stopped_);
+  for (const auto& [key, entry] : worlds_) Retire(entry->world, stopped_);
   worlds_.clear();
 }
 
-absl::StatusOr<std::shared_ptr<LiveWorld>> WorldRegistry::FindLocked(
+absl::StatusOr<std::shared_ptr<WorldRegistry::Entry>> WorldRegistry::FindLocked(
     const Key& key, const std::optional<std::string>& owner) const {
   if (!stopped_.ok()) return stopped_;
   const auto found = worlds_.find(key);
-  if (found == worlds_.end() || (owner && *owner != found->second->owner())) {
+  if (found == worlds_.end() || (owner && *owner != found->second->world->owner())) {
     return absl::NotFoundError(absl::StrCat("unknown world '", key.second, "'"));
   }
   return found->second;
 }
 
-void WorldRegistry::DeleteLocked(const Key& key) {
+void WorldRegistry::DeleteLocked(const Key& key, const std::string& how) {
   const auto& [tenant, id] = key;
-  Retire(std::move(worlds_.extract(key).mapped()),
-         absl::NotFoundError(absl::StrCat("world '", id, "' was deleted")));
-  telemetry_.Info(absl::StrCat("world ", LogName(tenant, id), " deleted"));
+  Retire(worlds_.extract(key).mapped()->world,
+         absl::NotFoundError(absl::StrCat("world '", id, "' was ", how)));
+  telemetry_.Info(absl::StrCat("world ", LogName(tenant, id), " ", how));
 }
 
 void WorldRegistry::Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why) {
   world->Close(why);
   retired_.push_back(std::move(world));
   telemetry_.worlds.Decrement();
+}
+
+void WorldRegistry::Sweep(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  bool has_freed = false;
+  Clock::time_point trim_due;
+  while (!stop.stop_requested()) {
+    std::unique_lock lock(mutex_);
+    never.wait_for(lock, stop, kSweepPeriod, [] { return false; });
+    ExpireLocked();
+    has_freed |= JoinStoppedLocked();
+    lock.unlock();
+    if (Clock::now() < trim_due || !std::exchange(has_freed, false)) continue;
+    malloc_trim(0);  // Otherwise the C library keeps most of what a world has freed.
+    trim_due = Clock::now() + kTrimPeriod;
+  }
+}
+
+void WorldRegistry::ExpireLocked() {
+  const Clock::time_point now = Clock::now();
+  for (auto next = worlds_.begin(); next != worlds_.end();) {
+    const auto& [key, entry] = *next++;
+    const std::chrono::duration<double> expiry = entry->expiry;
+    if (expiry.count() == 0 || entry->holders > 0 || now - entry->left.load() < expiry) continue;
+    telemetry_.expired_worlds.Increment();
+    DeleteLocked(Key(key), absl::StrCat("deleted: it expired after ", expiry.count(),
+                                        " s with no game server"));
+  }
+}
+
+bool WorldRegistry::JoinStoppedLocked() {
+  return std::erase_if(retired_, [](const std::shared_ptr<LiveWorld>& retired) {
+           if (!retired->stopped()) return false;
+           retired->Join();
+           return true;
+         }) > 0;
 }
 
 }  // namespace earshot

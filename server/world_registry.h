@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -16,7 +19,8 @@
 
 namespace earshot {
 
-// A server's worlds, by tenant and id. Thread-safe. Only Create() and the destructor are slow.
+// A server's worlds, by tenant and id. One that its game server has left alone for too long is
+// deleted. Thread-safe. Only Create() and the destructor are slow.
 class WorldRegistry {
  public:
   WorldRegistry(const ServerOptions& options, MeshStore& meshes, Compute& compute,
@@ -28,9 +32,14 @@ class WorldRegistry {
   // Returns the new world's id.
   absl::StatusOr<std::string> Create(const Tenant& tenant, WorldConfig config);
 
-  // With an `owner`, a world that has another is not found.
+  // With an `owner`, a world that has another is not found. It does not expire while the result, or
+  // a copy, is held, and its time starts afresh from then.
   absl::StatusOr<std::shared_ptr<LiveWorld>> Find(const Tenant& tenant, const std::string& id,
                                                   const std::optional<std::string>& owner = {});
+  // The same, but it does nothing to keep the world.
+  absl::StatusOr<std::shared_ptr<LiveWorld>> FindToListen(const Tenant& tenant,
+                                                          const std::string& id,
+                                                          const std::optional<std::string>& owner);
   absl::Status Delete(const Tenant& tenant, const std::string& id,
                       const std::optional<std::string>& owner);
 
@@ -40,22 +49,36 @@ class WorldRegistry {
  private:
   using Key = std::pair<Tenant, std::string>;
 
-  absl::StatusOr<std::shared_ptr<LiveWorld>> FindLocked(
-      const Key& key, const std::optional<std::string>& owner) const;
-  void DeleteLocked(const Key& key);
+  using Clock = LiveWorld::Clock;
+
+  struct Entry {
+    std::shared_ptr<LiveWorld> world;
+    std::chrono::duration<double> expiry{};  // Zero: never.
+    std::atomic<int> holders = 0;
+    std::atomic<Clock::time_point> left = Clock::now();  // By the last of them.
+  };
+
+  absl::StatusOr<std::shared_ptr<Entry>> FindLocked(const Key& key,
+                                                    const std::optional<std::string>& owner) const;
+  void DeleteLocked(const Key& key, const std::string& how = "deleted");
   void Retire(std::shared_ptr<LiveWorld> world, const absl::Status& why);
+  void Sweep(const std::stop_token& stop);
+  void ExpireLocked();
+  bool JoinStoppedLocked();
 
   const Backend backend_;
   const std::size_t device_budget_bytes_;
   const LiveWorld::Periods periods_;
+  const ServerLimits limits_;
   MeshStore& meshes_;
   Compute& compute_;
   Telemetry& telemetry_;
 
   std::mutex mutex_;
-  std::map<Key, std::shared_ptr<LiveWorld>> worlds_;
+  std::map<Key, std::shared_ptr<Entry>> worlds_;
   std::vector<std::shared_ptr<LiveWorld>> retired_;  // Closed, but their threads not yet joined.
   absl::Status stopped_;                             // OK while serving.
+  std::jthread sweeper_;
 };
 
 }  // namespace earshot

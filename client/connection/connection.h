@@ -97,7 +97,7 @@ class Connection {
   absl::StatusOr<MeshHash> UploadMesh(const MeshData& mesh, double metres_per_unit = 1,
                                       const std::string& world = "");
 
-  // Returns the world's id. The world lasts until DeleteWorld(), whoever is connected.
+  // Returns the world's id. It lasts until DeleteWorld(), or until it expires: see docs/storage.md.
   absl::StatusOr<std::string> CreateWorld(const WorldConfig& config);
   absl::Status DeleteWorld(const std::string& world);
 

@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/check_axes.h"
 #include "client/connection/inbox.h"
@@ -19,6 +20,7 @@
 #include "client/connection/world_state.h"
 #include "proto/grpc_status.h"
 #include "proto/mesh_codec.h"
+#include "proto/try_later.h"
 
 namespace earshot {
 namespace {
@@ -58,6 +60,7 @@ struct HostedWorld::State {
         driven.reset();
         desk.Drop();
         world.Lose();
+        refused_meshes.clear();
       }
       if (is_lasting) {
         inbox.Close(why);
@@ -77,12 +80,15 @@ struct HostedWorld::State {
 
     const std::jthread uploader([&](const std::stop_token& ended) { KeepMeshes(*stub, ended); });
     std::stop_source ended;
-    absl::Status why;
+    absl::Status why, lost;
     std::jthread reader([&](const std::stop_token& abandoned) {
       const std::stop_callback cancel(abandoned, [&] { context.TryCancel(); });
       why = rpc::Receive<v1::DriveWorldResponse>(context, *stream, inbox, [&](const auto& event) {
-        if (event.has_report()) OnReport(stub, event.report());
+        if (!event.has_report() || !lost.ok()) return;
+        lost = CheckMeshesKept(event.report());
+        lost.ok() ? OnReport(stub, event.report()) : context.TryCancel();
       });
+      if (!lost.ok()) why = lost;
       ended.request_stop();
     });
     const absl::Status sent = SendEdits(*stream, ended.get_token());
@@ -108,6 +114,23 @@ struct HostedWorld::State {
         *request.mutable_edits() = ToProto(edits);
         if (!stream.Write(request)) return absl::OkStatus();
       }
+    }
+    return absl::OkStatus();
+  }
+
+  // A mesh that no instance used may have been evicted since it was uploaded. Such a report is not
+  // taken as the server's word on the instance, which the replay then sends after its mesh.
+  absl::Status CheckMeshesKept(const v1::EditReport& report) {
+    const std::lock_guard lock(mutex);
+    for (const v1::Refusal& refusal : report.refusals()) {
+      if (refusal.kind() != v1::ENTRY_KIND_INSTANCE || refusal.is_removal()) continue;
+      const absl::Status why(static_cast<absl::StatusCode>(refusal.code()), refusal.message());
+      if (!absl::IsNotFound(why) && !absl::IsDataLoss(why) && !IsTryLater(why)) continue;
+      const auto is_named = [&](const MeshHash& hash) {
+        return absl::StrContains(why.message(), hash);
+      };
+      if (std::ranges::any_of(refused_meshes, is_named)) continue;
+      return absl::AbortedError(absl::StrCat("the world is replayed, for ", why.message()));
     }
     return absl::OkStatus();
   }
@@ -160,7 +183,10 @@ struct HostedWorld::State {
             !sent.ok()) {
           absl::Status named(sent.code(), absl::StrCat("mesh ", mesh->hash, ": ", sent.message()));
           if (!absl::IsInvalidArgument(sent) && !absl::IsResourceExhausted(sent)) return named;
+          if (IsTryLater(sent)) return named;
           Report(named);
+          const std::lock_guard lock(mutex);
+          refused_meshes.insert(mesh->hash);
         }
       }
       const std::lock_guard lock(mutex);
@@ -191,8 +217,9 @@ struct HostedWorld::State {
   Inbox inbox;
   QueryDesk desk;
 
-  std::mutex mutex;  // Guards the next three. Never held across a call to the server.
+  std::mutex mutex;  // Guards the next four. Never held across a call to the server.
   WorldState world;
+  std::set<MeshHash> refused_meshes;  // By this connection's server, for good.
   LinkStatus status;
   std::shared_ptr<rpc::Stub> driven;     // Null unless the world is known to be on its server.
   std::condition_variable_any news;      // For the keeper.
