@@ -126,9 +126,11 @@ MeshData Heavy(double x) {
   return mesh;
 }
 
-const WorldEdits kPair = {.materials = MaterialTable{.others = Uniform(1, 0)},
-                          .sources = {{.id = 1, .position_m = {9, 0, 0}}},
-                          .listeners = {{{.id = 1}}, {{.id = 2}}}};
+WorldEdits Opening() {
+  return {.materials = MaterialTable{.others = Uniform(1, 0)},
+          .sources = {{.id = 1, .position_m = {9, 0, 0}}},
+          .listeners = {{{.id = 1}}, {{.id = 2}}}};
+}
 
 class LimitsTest : public CabledServer {
  protected:
@@ -257,7 +259,7 @@ TEST_F(LimitsTest, AHostedWorldWaitsForRoomAndUploadsAgainWhatWasEvicted) {
   ASSERT_TRUE(Eventually([&] { return !(refusals = world->TakeRefusals()).empty(); }));
   EXPECT_TRUE(IsTryLater(refusals[0])) << refusals[0];
   ASSERT_TRUE(connection_->DeleteWorld("place").ok());
-  world->Commit(kPair);
+  world->Commit(Opening());
   ASSERT_EQ(world->Sync(kPatience), absl::OkStatus());
   EXPECT_GT(PathsDb(Must(world->Next(kPatience)).front(), 1, PathKind::kDirect), -40);
 
@@ -354,7 +356,7 @@ TEST_F(LimitsTest, AWorldOutlivesItsGameServerOnlyBrieflyThoughAPlayerListens) {
   const auto remote = Must(Connection::Open(cable_.address(), kPatience));
   const std::string world = Must(remote->CreateWorld({}));
   const auto game = remote->Drive(world, {.receive_packets = false});
-  ASSERT_TRUE(game->Send(kPair).ok());
+  ASSERT_TRUE(game->Send(Opening()).ok());
   Must(game->Sync(kPatience));
   const auto player = connection_->Listen(world, 1);
   const std::string queried = Must(connection_->CreateWorld({}));
@@ -389,9 +391,9 @@ TEST(WorldRegistryTest, ExpiredWorldsAreCountedAndGiveBackTheirThreadsAndMeshes)
   const std::string lasting = Must(worlds.Create("arena", {}));
   std::shared_ptr<LiveWorld> held =
       Must(worlds.Find("arena", Must(worlds.Create("arena", {.lock_step = true}))));
-  held->Edit(
-      ToProto(WorldEdits{.materials = kPair.materials, .instances = {{.mesh = HashMesh(bytes)}}}),
-      [](const absl::StatusOr<EditOutput>&) {});
+  held->Edit(ToProto(WorldEdits{.materials = Opening().materials,
+                                .instances = {{.mesh = HashMesh(bytes)}}}),
+             [](const absl::StatusOr<EditOutput>&) {});
   for (int i = 0; i < 40; ++i) Must(worlds.Create("arena", {.lock_step = true}));
   const auto expired = [&] { return MetricIn(telemetry.Scrape(), "earshot_expired_worlds_total"); };
   EXPECT_TRUE(Eventually([&] { return expired() >= 40 && threads() < before + 10; }));
@@ -407,7 +409,7 @@ TEST_F(LimitsTest, StreamsAreBoundedForEachSeatAndInAll) {
   const auto [game, other] = StartShared({.max_streams = 10});
   const std::string world = Must(game->CreateWorld({}));
   const auto drive = game->Drive(world, {.receive_packets = false});
-  ASSERT_TRUE(drive->Send(kPair).ok());
+  ASSERT_TRUE(drive->Send(Opening()).ok());
   Must(drive->Sync(kPatience));
   const auto first = As(Must(game->IssueToken(world, 1))),
              second = As(Must(game->IssueToken(world, 2)));
