@@ -11,9 +11,6 @@
 namespace earshot {
 namespace {
 
-// A tenth of a core that an update also wants, so that the work ends even on a busy server.
-constexpr int kNiceness = 10;
-
 // A thread that works in an arena for as long as this lasts. It is as nice as its maker.
 class Helper {
  public:
@@ -41,7 +38,8 @@ void RunWithHelpers(const std::function<void()>& work, int thread_count) {
 
 }  // namespace
 
-Background::Background(int thread_count) : thread_count_(thread_count) {
+Background::Background(int thread_count, int niceness)
+    : thread_count_(thread_count), niceness_(niceness) {
   for (int i = 0; i < thread_count; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { Run(stop); });
   }
@@ -55,7 +53,7 @@ void Background::Post(std::function<void()> work) {
 
 void Background::Run(const std::stop_token& stop) {
   const auto self = static_cast<id_t>(gettid());  // On Linux each thread has its own niceness.
-  setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + kNiceness);
+  setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + niceness_);
   while (true) {
     std::unique_lock lock(mutex_);
     posted_.wait(lock, stop, [&] { return !queue_.empty(); });

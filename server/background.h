@@ -14,7 +14,11 @@ namespace earshot {
 // again, and the others run theirs alone. Thread-safe.
 class Background {
  public:
-  explicit Background(int thread_count);
+  // A tenth of a core that an update also wants, so that the work ends even on a busy server.
+  static constexpr int kNiceness = 10;
+
+  // With a `niceness` of 0 they give way to none, which suits brief work.
+  explicit Background(int thread_count, int niceness = kNiceness);
 
   // Waits for the work in progress, and drops what has not started.
   ~Background() = default;
@@ -26,6 +30,7 @@ class Background {
   void Run(const std::stop_token& stop);
 
   const int thread_count_;
+  const int niceness_;
   std::mutex helpers_;  // Held by the work that has them.
   std::mutex mutex_;
   std::condition_variable_any posted_;

@@ -45,8 +45,7 @@ void Compute::Doorman::on_scheduler_exit(bool /*is_worker*/) { CpuMeter::Leave()
 Compute::Compute(int threads)
     : threads_(threads > 0 ? threads : tbb::info::default_concurrency()),
       updates_(threads_),
-      doorman_(updates_),
-      chores_(threads_) {}
+      doorman_(updates_) {}
 
 void Compute::Run(const std::function<void()>& work) {
   // An arena gives a free slot to whoever asks first, and that is usually the world that has just
@@ -62,6 +61,6 @@ void Compute::Run(const std::function<void()>& work) {
   turn_.notify_all();
 }
 
-void Compute::Defer(std::function<void()> work) { chores_.enqueue(std::move(work)); }
+void Compute::Defer(std::function<void()> work) { chores_.Post(std::move(work)); }
 
 }  // namespace earshot

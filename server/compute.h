@@ -10,6 +10,7 @@
 #include <new>
 
 #include "absl/status/status.h"
+#include "server/background.h"
 
 namespace earshot {
 
@@ -53,7 +54,8 @@ class Compute {
   const int threads_;
   tbb::task_arena updates_;
   Doorman doorman_;
-  tbb::task_arena chores_;  // Apart, so that busy worlds cannot take every slot.
+  // Not an arena: busy worlds keep TBB's threads from any other for a second or more.
+  Background chores_{/*thread_count=*/2, /*niceness=*/0};
 
   std::mutex mutex_;
   std::condition_variable turn_;
