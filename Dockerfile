@@ -39,6 +39,9 @@ VOLUME /var/lib/earshot
 # `earshot demo` writes to the working folder, and this user cannot write to /.
 WORKDIR /var/lib/earshot
 EXPOSE 7343 9343
+# Both the server and the health check read this.
+ENV EARSHOT_METRICS=127.0.0.1:9343
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["earshot", "health"]
 ENTRYPOINT ["earshot"]
 # Loopback only, which suits a sidecar. deploy/compose.yaml shows how to reach it from outside.
 CMD ["serve", "--data", "/var/lib/earshot"]

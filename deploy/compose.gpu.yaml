@@ -7,14 +7,8 @@ services:
     build:
       args:
         CUDA_IMAGE: nvidia/cuda:13.0.0-devel-ubuntu24.04
-    # Compose replaces a command whole, so this repeats the flags in compose.yaml.
-    command:
-      - serve
-      - --listen=0.0.0.0:7343
-      - --metrics=0.0.0.0:9343
-      - --trusted-network
-      - --data=/var/lib/earshot
-      - --backend=cuda
+    environment:
+      EARSHOT_BACKEND: cuda
     deploy:
       resources:
         reservations:

@@ -1,5 +1,10 @@
+global:
+  scrape_interval: 5s
+  evaluation_interval: 5s
+
+rule_files: [alerts.yml]
+
 scrape_configs:
   - job_name: earshot
-    scrape_interval: 5s
     static_configs:
       - targets: [earshot:9343]
