@@ -3,6 +3,7 @@
 #include <grpcpp/server_context.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <set>
 
 #include "absl/strings/match.h"
@@ -103,7 +104,7 @@ absl::StatusOr<Caller> Gate::Identify(const std::string& credential) const {
   return Caller{token->seat.tenant, token->expiry, token->seat};
 }
 
-absl::StatusOr<std::string> Gate::Issue(const Seat& seat, seconds lifetime) const {
+absl::StatusOr<std::string> Gate::Issue(const Seat& seat, seconds lifetime, Expiry limit) const {
   if (absl::Status status =
           CheckRange("the token's lifetime in seconds", static_cast<double>(lifetime.count()), 0,
                      static_cast<double>(kMaxTokenLifetime.count()));
@@ -115,8 +116,8 @@ absl::StatusOr<std::string> Gate::Issue(const Seat& seat, seconds lifetime) cons
     return absl::FailedPreconditionError("the server has no --token-key, and so takes no players");
   }
   if (lifetime == seconds::zero()) lifetime = kDefaultTokenLifetime;
-  return SignToken({seat, std::chrono::ceil<seconds>(system_clock::now()) + lifetime},
-                   token_keys_.front());
+  const Expiry asked = std::chrono::ceil<seconds>(system_clock::now()) + lifetime;
+  return SignToken({seat, std::min(asked, limit)}, token_keys_.front());
 }
 
 }  // namespace earshot

@@ -39,9 +39,10 @@ class Gate {
   // The same, and PermissionDenied for a player.
   [[nodiscard]] absl::StatusOr<Caller> AdmitGame(const grpc::ServerContextBase& call) const;
 
-  // A lifetime of zero is the default. The token is empty if the gate is open.
-  [[nodiscard]] absl::StatusOr<std::string> Issue(const Seat& seat,
-                                                  std::chrono::seconds lifetime) const;
+  // A lifetime of zero is the default. The token is empty if the gate is open, and ends no later
+  // than `limit`.
+  [[nodiscard]] absl::StatusOr<std::string> Issue(const Seat& seat, std::chrono::seconds lifetime,
+                                                  Expiry limit) const;
 
  private:
   [[nodiscard]] absl::StatusOr<Caller> Identify(const std::string& credential) const;

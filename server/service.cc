@@ -349,7 +349,7 @@ class Service final : public ServiceBase {
     if (!world.ok()) return Answer(context, world.status());
     const absl::StatusOr<std::string> token = gate_.Issue(
         {caller->tenant, request->world_id(), (*world)->owner(), request->listener_id()},
-        std::chrono::seconds(request->lifetime_s()));
+        std::chrono::seconds(request->lifetime_s()), caller->expiry);
     if (token.ok()) response->set_token(*token);
     return Answer(context, token.status());
   }

@@ -56,6 +56,8 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
   if (!status.ok()) return status;
   // Random, so that a client of a restarted server cannot mistake another's world for its own.
   if (config.id.empty()) config.id = RandomId();
+  // Tokens name the owner, and must not serve the next match of this id.
+  if (config.owner.empty()) config.owner = RandomId();
   const std::string& id = config.id;
   const Key key(tenant, id);
   absl::StatusOr<std::unique_ptr<World>> world =
@@ -68,7 +70,7 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
 
   const std::lock_guard lock(mutex_);
   if (!stopped_.ok()) return stopped_;
-  if (!config.owner.empty() && FindLocked(key, config.owner).ok()) DeleteLocked(key);
+  if (FindLocked(key, config.owner).ok()) DeleteLocked(key);
   if (worlds_.contains(key)) {
     return absl::AlreadyExistsError(absl::StrCat("world '", id, "' already exists"));
   }

@@ -26,7 +26,7 @@ enum class LinkState : std::uint8_t {
 
 struct LinkStatus {
   LinkState state = LinkState::kConnecting;
-  absl::Status why;               // What ended the last attempt. OK while live, and at first.
+  absl::Status why;               // What ended the last attempt; while live, a failed renewal.
   std::uint64_t connections = 0;  // How many times it has gone live.
 };
 

@@ -44,7 +44,9 @@ class GrpcReconnectingListener final : public ReconnectingListener {
 
   LinkStatus status() const override {
     const std::lock_guard lock(mutex_);
-    return status_;
+    LinkStatus status = status_;
+    status.why.Update(renewal_);
+    return status;
   }
 
  private:
@@ -58,6 +60,7 @@ class GrpcReconnectingListener final : public ReconnectingListener {
       const absl::Status why = Listen(link, stop);
       lock.lock();
       status_ = {LinkState::kConnecting, why, status_.connections};
+      renewal_ = absl::OkStatus();
       lock.unlock();
       const std::stop_callback cut_short(stop, [&] { pause.request_stop(); });
       backoff.Wait(why, pause.get_token());
@@ -75,10 +78,15 @@ class GrpcReconnectingListener final : public ReconnectingListener {
       StoppableContext context(ended);
       rpc::SetTimeout(context, kDialTimeout);
       const absl::Status status = rpc::RenewListen(stub.As(token), context, request_.stream_id());
-      if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) {
+      if (ended.stop_requested()) return;
+      lock.lock();
+      renewal_ = {status.code(), absl::StrCat("the token was not renewed: ", status.message())};
+      lock.unlock();
+      if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status) ||
+          absl::IsResourceExhausted(status)) {
         backoff.Wait(status, ended);
       } else {
-        told = token;  // A bad one shows in the status once the stream has expired.
+        told = token;
       }
     }
   }
@@ -104,9 +112,10 @@ class GrpcReconnectingListener final : public ReconnectingListener {
     return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
   }
 
-  mutable std::mutex mutex_;  // Guards the next three.
+  mutable std::mutex mutex_;  // Guards the next four.
   LinkOptions link_;
   LinkStatus status_;
+  absl::Status renewal_;    // Of the present stream's latest.
   std::stop_source pause_;  // A new token ends the pause after the present attempt.
   std::condition_variable_any renewed_;
   const v1::ListenRequest request_;

@@ -20,7 +20,8 @@ class ReconnectingListener : public ListenerStream {
       const LinkOptions& link, const std::string& world, ListenerId listener,
       const ListenOptions& options = {.form = PacketForm::kCompact});
 
-  // It is live from the first packet of each connection.
+  // It is live from the first packet of each connection. While live, `why` tells of a failed
+  // renewal.
   [[nodiscard]] virtual LinkStatus status() const = 0;
 };
 

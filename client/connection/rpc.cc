@@ -87,8 +87,11 @@ absl::Status Greet(const Stub& stub, grpc::ClientContext& context, const std::st
   if (absl::IsUnauthenticated(status)) {
     return absl::UnauthenticatedError(absl::StrCat(address, " refuses: ", status.message()));
   }
+  // A server that refuses a handshake just closes the socket.
+  const char* other_cause =
+      absl::IsUnavailable(status) ? ", or TLS or a certificate is missing or wrong" : "";
   return absl::UnavailableError(
-      absl::StrCat("no Earshot server answers at ", address, ": ", status.message()));
+      absl::StrCat("no Earshot server answers at ", address, other_cause, ": ", status.message()));
 }
 
 absl::StatusOr<std::vector<MeshHash>> FindMissingMeshes(const Stub& stub,

@@ -187,12 +187,12 @@ TEST_F(AccessTest, EveryMethodRefusesEveryWrongCredential) {
     As(rival_)->DeleteWorld(world).IgnoreError();
 
     Must(connection_->UploadMesh(mesh));
-    Must(connection_->CreateWorld({.id = world}));
+    Must(connection_->CreateWorld({.id = world, .owner = "host"}));
     const auto game = connection_->Drive(world, {.receive_packets = false});
     ASSERT_EQ(game->Send(Cast()), absl::OkStatus());
     Must(game->Sync(kPatience));
-    const Seat seat = {"arena", world, "", 1};
-    const Seat rivals_seat = {"rival", world, "", 1};
+    const Seat seat = {"arena", world, "host", 1};
+    const Seat rivals_seat = {"rival", world, "host", 1};
 
     for (const std::string& wrong :
          {std::string(), RandomId(), key_, lapsed_, SignToken({seat, In(seconds(-2))}, key_),
@@ -273,6 +273,47 @@ TEST_F(AccessTest, ATokenReadsTheCompactPacketsOfOneListenerOfOneMatch) {
     world = Host(successor);
     EXPECT_EQ(Hear(token).code(), StatusCode::kNotFound);
   }
+}
+
+TEST_F(AccessTest, ATokenDoesNotServeTheNextMatchOfAWorldWithNoOwner) {
+  Must(connection_->CreateWorld({.id = "match"}));
+  const std::string stale = Must(connection_->IssueToken("match", 1));
+  EXPECT_EQ(connection_->CreateWorld({.id = "match"}).status().code(), StatusCode::kAlreadyExists);
+  ASSERT_EQ(connection_->DeleteWorld("match"), absl::OkStatus());
+
+  const auto game = connection_->Drive(Must(connection_->CreateWorld({.id = "match"})));
+  ASSERT_EQ(game->Send(Cast()), absl::OkStatus());
+  Must(game->Sync(kPatience));
+  EXPECT_EQ(Hear(stale).code(), StatusCode::kNotFound);
+  EXPECT_EQ(Hear(Must(connection_->IssueToken("match", 1))), absl::OkStatus());
+}
+
+TEST_F(AccessTest, ATokenDoesNotOutlastTheSecretThatIssuedIt) {
+  const Credential brief = {"arena", RandomId(), In(seconds(600))};
+  options_.credentials.push_back(brief);
+  Replace();
+  const std::string world = Must(connection_->CreateWorld({}));
+  const auto expiry = [&](seconds lifetime) {
+    return Must(VerifyToken(Must(As(brief.secret)->IssueToken(world, 1, lifetime)), {key_})).expiry;
+  };
+  EXPECT_EQ(expiry(seconds(3600)), brief.expiry);
+  EXPECT_LT(expiry(seconds(60)), brief.expiry);
+}
+
+TEST_F(AccessTest, ARefusedRenewalShowsWhileTheLinkIsStillLive) {
+  const auto world = Host(arena_);
+  const std::string token = Must(world->IssueToken(1, {}, kPatience));
+  const auto link = Must(
+      ReconnectingListener::Create({.address = cable_.address(), .access = {token}}, "match", 1));
+  Must(link->NextDatagrams(kPatience));
+  ASSERT_EQ(link->Renew(token + "x"), absl::OkStatus());
+  ASSERT_TRUE(Eventually([&] { return !link->status().why.ok(); }));
+  EXPECT_THAT(link->status().why, FailsWith(StatusCode::kUnauthenticated, "not renewed"));
+  EXPECT_EQ(link->status().state, LinkState::kLive);
+
+  ASSERT_EQ(link->Renew(token), absl::OkStatus());
+  EXPECT_TRUE(Eventually([&] { return link->status().why.ok(); }));
+  EXPECT_EQ(link->status().connections, 1);
 }
 
 TEST_F(AccessTest, AStreamEndsWithItsCredentialUnlessThatIsRenewed) {

@@ -25,7 +25,7 @@ typedef enum earshot_link_state {
 typedef struct earshot_link_status {
   earshot_link_state state;
   uint64_t connections; /* How many times it has gone live. */
-  earshot_error why;    /* What ended the last attempt. EARSHOT_OK while live, and at first. */
+  earshot_error why;    /* What ended the last attempt; while live, a failed renewal. Else OK. */
 } earshot_link_status;
 
 /* How to reach a server safely, and who is calling. Each text may be NULL. */
