@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 #include <exception>
 #include <iostream>
@@ -192,6 +193,16 @@ int Fail(const std::string& message, int status = EXIT_FAILURE) {
   return status;
 }
 
+// CLI11 would quote every stray word, and `--tls-key $(cat key)` makes such words of a secret.
+std::string FirstStray(const CLI::App& app, int argc, char** argv) {
+  const std::string word = app.remaining(true).at(0);
+  const std::string name = word.substr(0, word.find('='));
+  const bool is_name = (name.starts_with("--") || app.get_subcommands().empty()) &&
+                       name.find_first_not_of("-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  if (is_name) return name;
+  return absl::StrFormat("argument %d", std::find(argv + 1, argv + argc, word) - argv);
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Earshot tells every player of a match how every sound reaches them.", "earshot");
   app.set_version_flag("--version", "earshot " EARSHOT_VERSION);
@@ -204,6 +215,10 @@ int Main(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     return app.exit(request);
+  } catch (const CLI::RuntimeError& logged) {
+    return logged.get_exit_code();
+  } catch (const CLI::ExtrasError&) {
+    return Fail(FirstStray(app, argc, argv) + " was not expected (see --help)", kUsageError);
   } catch (const CLI::ParseError& error) {
     return Fail(std::string(error.what()) + " (see --help)", kUsageError);
   }

@@ -1,8 +1,10 @@
 #include "cli/secret_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
-#include <filesystem>
 #include <stdexcept>
 #include <system_error>
 
@@ -22,19 +24,16 @@ Words WordsOf(const std::string& text) {
 }
 
 // It is easy to set a variable to a secret in place of its file's name, which errors would quote.
-void RefuseSecretAsPath(const char* flag, const std::filesystem::path& path) {
-  std::error_code unknown;
-  if (exists(path, unknown) || is_directory(path.parent_path(), unknown)) return;
-  if (std::ranges::none_of(WordsOf(path), [](const auto& word) { return CheckSecret(word).ok(); }))
-    return;
-  throw std::runtime_error(absl::StrCat(
-      flag, " names no file; its value is not shown, in case it is the secret itself"));
+void RequireReadable(const char* flag, const std::string& path) {
+  if (access(path.c_str(), R_OK) == 0) return;
+  const std::string reason = std::generic_category().message(errno);
+  throw std::runtime_error(absl::StrCat("cannot open the file that ", flag, " names: ", reason));
 }
 
 // Gives `read` each line's words, and puts the line's number on the error that it returns.
 void ForEachLine(const char* flag, const std::string& path, const auto& read) {
   if (path.empty()) return;
-  RefuseSecretAsPath(flag, path);
+  RequireReadable(flag, path);
   const std::vector<TextLine> lines = OrThrow(ReadLines(path));
   if (lines.empty()) OrThrow(FileError(path, "is empty"));
   for (const auto& [number, text] : lines) {
@@ -78,7 +77,7 @@ std::vector<std::string> ReadSecrets(const char* flag, const std::string& path) 
 
 std::string ReadPem(const char* flag, const std::string& path) {
   if (path.empty()) return "";
-  RefuseSecretAsPath(flag, path);
+  RequireReadable(flag, path);
   std::string text = OrThrow(ReadBytes(path));
   if (text.find("-----BEGIN ") == std::string::npos) OrThrow(FileError(path, "is not in PEM form"));
   return text;

@@ -7,6 +7,7 @@
 
 // An empty path gives nothing. A file that holds nothing is an error, lest it turn a guard off.
 // Each call throws std::runtime_error, naming the file and the line but quoting nothing from it.
+// A file that cannot be opened is named only by its flag.
 namespace earshot {
 
 // Lines of TENANT SECRET [EXPIRY].

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <exception>
 #include <memory>
 #include <string>
 
@@ -39,7 +40,7 @@ void Serve(ServerOptions options, const SecretPaths& paths) {
   options.tls_cert = ReadPem("--tls-cert", paths.tls_cert);
   options.tls_key = ReadPem("--tls-key", paths.tls_key);
   options.tls_client_ca = ReadPem("--tls-client-ca", paths.tls_client_ca);
-  CaptureLibraryLogs(options.log_format);
+  CaptureLibraryLogs(options.log_format, options.log_level);
 
   std::signal(SIGXFSZ, SIG_IGN);  // A mesh over `ulimit -f` is then refused, as on a full disk.
 
@@ -106,8 +107,14 @@ CLI::App& AddServe(CLI::App& app) {
             {{"text", LogFormat::kText}, {"json", LogFormat::kJson}});
   AddConfigFlag(command);
   command.callback([&command, options, paths] {
-    ApplySettings(command, command);
-    Serve(*options, *paths);
+    try {
+      ApplySettings(command, command);
+      Serve(*options, *paths);
+    } catch (const std::exception& error) {
+      if (options->log_format == LogFormat::kText) throw;
+      LogFailure(options->log_format, error.what());
+      throw CLI::RuntimeError();
+    }
   });
   return command;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <exception>
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -26,28 +27,38 @@ std::optional<Setting> FromEnvironment(const std::string& key) {
   const std::string name =
       "EARSHOT_" + absl::StrReplaceAll(absl::AsciiStrToUpper(key), {{"-", "_"}});
   const char* value = secure_getenv(name.c_str());
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return Setting{value, name};
+  // Docker keeps the CR and the spaces that end a line of an env file.
+  const absl::string_view text = absl::StripAsciiWhitespace(absl::NullSafeStringView(value));
+  if (text.empty()) return std::nullopt;
+  return Setting{std::string(text), name};
 }
 
-// In quotes, or else up to a '#' that follows a space. None if it is malformed.
+bool IsBlankOrComment(absl::string_view text) {
+  text = absl::StripLeadingAsciiWhitespace(text);
+  return text.empty() || text.front() == '#' || text.front() == ';';
+}
+
+// In quotes, or else up to a comment that follows a space. None if it is malformed.
 std::optional<std::string> ValueIn(absl::string_view text) {
+  if (IsBlankOrComment(text)) return std::nullopt;
   text = absl::StripAsciiWhitespace(text);
-  if (text.empty() || text.front() == '#') return std::nullopt;
   if (text.front() != '"' && text.front() != '\'') {
-    const std::size_t comment = std::min(text.find(" #"), text.find("\t#"));
+    const std::size_t comment =
+        std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")});
     return std::string(absl::StripAsciiWhitespace(text.substr(0, comment)));
   }
   const std::size_t end = text.find(text.front(), 1);
-  if (end == absl::string_view::npos) return std::nullopt;
-  const absl::string_view rest = absl::StripAsciiWhitespace(text.substr(end + 1));
-  if (!rest.empty() && rest.front() != '#') return std::nullopt;
+  if (end == absl::string_view::npos || !IsBlankOrComment(text.substr(end + 1)))
+    return std::nullopt;
   return std::string(text.substr(1, end - 1));
 }
 
+// CLI11 2.1's reader will not do: it takes [::1]:7343 for an array that runs on into later lines,
+// cuts a quoted path at '#', splits a bare one at commas and spaces, and keeps a byte-order mark.
 std::map<std::string, Setting> ReadSettings(const std::string& path, const CLI::App& owner) {
   std::map<std::string, Setting> settings;
   for (const auto& [number, text] : OrThrow(ReadLines(path))) {
+    if (IsBlankOrComment(text)) continue;
     const std::string origin = absl::StrCat(path, ", line ", number);
     const auto refuse = [&](const std::string& why) {
       throw std::runtime_error(absl::StrCat(origin, ": ", why));
@@ -90,10 +101,19 @@ void ApplySettings(CLI::App& command, const CLI::App& owner) {
   CLI::Option& config = *command.get_option("--config");
   Apply(config, {});
   std::map<std::string, Setting> file;
-  if (config.count() > 0) file = ReadSettings(config.as<std::string>(), owner);
+  std::exception_ptr first_error;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::runtime_error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  };
+  if (config.count() > 0) attempt([&] { file = ReadSettings(config.as<std::string>(), owner); });
   for (CLI::Option* flag : command.get_options()) {
-    if (flag != command.get_help_ptr()) Apply(*flag, file);
+    if (flag != command.get_help_ptr()) attempt([&] { Apply(*flag, file); });
   }
+  if (first_error) std::rethrow_exception(first_error);
 }
 
 }  // namespace earshot

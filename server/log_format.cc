@@ -33,9 +33,18 @@ class JsonMessage final : public spdlog::custom_flag_formatter {
 // Never freed, since gRPC's threads may log as the process exits.
 spdlog::logger* library_log = nullptr;
 
-void LogFor(const char* library, bool is_error, const std::string& message) {
-  library_log->log(is_error ? spdlog::level::err : spdlog::level::info,
-                   spdlog::string_view_t(Printable(absl::StrCat(library, ": ", message))));
+void LogFor(const char* library, spdlog::level::level_enum level, const std::string& message) {
+  library_log->log(level, spdlog::string_view_t(Printable(absl::StrCat(library, ": ", message))));
+}
+
+spdlog::level::level_enum LevelOf(gpr_log_severity severity) {
+  if (severity == GPR_LOG_SEVERITY_DEBUG) return spdlog::level::debug;
+  return severity == GPR_LOG_SEVERITY_INFO ? spdlog::level::info : spdlog::level::err;
+}
+
+spdlog::level::level_enum LevelOf(google::protobuf::LogLevel level) {
+  if (level == google::protobuf::LOGLEVEL_INFO) return spdlog::level::info;
+  return level == google::protobuf::LOGLEVEL_WARNING ? spdlog::level::warn : spdlog::level::err;
 }
 
 }  // namespace
@@ -52,16 +61,20 @@ std::unique_ptr<spdlog::logger> MakeLogger(LogFormat format) {
   return log;
 }
 
-void CaptureLibraryLogs(LogFormat format) {
+void CaptureLibraryLogs(LogFormat format, const std::string& level) {
   library_log = MakeLogger(format).release();
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    LogFor("gRPC", entry->severity == GPR_LOG_SEVERITY_ERROR, entry->message);
-  });
+  library_log->set_level(spdlog::level::from_str(level));
+  gpr_set_log_function(
+      [](gpr_log_func_args* entry) { LogFor("gRPC", LevelOf(entry->severity), entry->message); });
   namespace protobuf = google::protobuf;
   protobuf::SetLogHandler(
-      [](protobuf::LogLevel level, const char*, int, const std::string& message) {
-        LogFor("protobuf", level >= protobuf::LOGLEVEL_ERROR, message);
+      [](protobuf::LogLevel severity, const char*, int, const std::string& message) {
+        LogFor("protobuf", LevelOf(severity), message);
       });
+}
+
+void LogFailure(LogFormat format, const std::string& reason) {
+  MakeLogger(format)->log(spdlog::level::err, spdlog::string_view_t(Printable(reason)));
 }
 
 }  // namespace earshot

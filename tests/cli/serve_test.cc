@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <thread>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
@@ -9,6 +10,7 @@
 #include "proto/names.h"
 #include "server/monitor.h"
 #include "tests/cli/command_test.h"
+#include "tests/connection/cable.h"
 #include "tests/server/certificate.h"
 #include "tests/server/scrape.h"
 #include "tests/server/server_fixture.h"
@@ -145,10 +147,68 @@ TEST_F(ServeTest, ABadSettingOrFileIsNamedAndNoSecretIsQuoted) {
   EXPECT_THAT(refusal("--credentials", secret + " arena"), HasSubstr("f, line 1: a secret"));
   EXPECT_THAT(refusal("--credentials", "arena " + secret + " soon"), HasSubstr("expiry"));
   EXPECT_THAT(refusal("--tls-client-ca", ""), HasSubstr("f: is not in PEM"));
-  EXPECT_THAT(refusal("--token-key " + secret + " --config", ""),
-              HasSubstr("--token-key names no"));
   const auto backend = SetVariable("EARSHOT_BACKEND", "abacus");
   EXPECT_THAT(refusal("--config", ""), HasSubstr("EARSHOT_BACKEND: "));
+}
+
+TEST_F(ServeTest, ASecretInPlaceOfItsFileIsNotShown) {
+  const std::string secret = RandomId();
+  const auto expect_hidden = [&](const std::string& command, const std::string& words) {
+    const Outcome outcome = Earshot(command);
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr(words), Not(HasSubstr(secret))));
+  };
+  const std::string serve = "serve --listen unix:socket ";
+  const std::string job = "simulate empty.obj --sources s.txt --listeners l.txt --server unix:s ";
+  expect_hidden(serve + "--credentials arena:" + secret, "--credentials names: No such file");
+  expect_hidden(serve + "--token-key \"" + secret + "\"", "--token-key names: No such file");
+  expect_hidden(serve + "--tls-key " + secret + std::string(300, 'A'), "names: File name too long");
+  expect_hidden(job + "--secret-file /" + secret, "--secret-file names: No such file");
+  expect_hidden(job + "--tls-key -----BEGIN\\n" + secret, "--tls-key names: No such file");
+  expect_hidden(serve + "--credentials arena " + secret, "argument 6 was not expected");
+  expect_hidden(job + "--tls-key -----BEGIN PRIVATE KEY----- " + secret, "was not expected");
+  expect_hidden(job + "--secret=" + secret, "--secret was not expected");
+}
+
+TEST_F(ServeTest, CommentsAndStrayWhiteSpaceAreNoPartOfASetting) {
+  Write("settings", "; Storage\ndata = my meshes;1,#2 ; here\nrate = '10' ; Hz\n");
+  const auto listen = SetVariable("EARSHOT_LISTEN", "unix:socket \r");
+  const auto threads = SetVariable("EARSHOT_THREADS", "\r");
+  Serve("--config settings");
+  EXPECT_EQ(Logged("listening on "), "unix:socket");
+  EXPECT_TRUE(std::filesystem::is_directory("my meshes;1,#2"));
+}
+
+TEST_F(ServeTest, AFailureToStartIsLoggedAsJson) {
+  const auto format = SetVariable("EARSHOT_LOG_FORMAT", "json");
+  const auto failure = [](const std::string& flags) {
+    const Outcome outcome = Earshot("serve --listen unix:socket --log-level off " + flags);
+    EXPECT_EQ(outcome.status, 1);
+    const auto entry = nlohmann::json::parse(outcome.err);
+    EXPECT_EQ(entry.at("level"), "error");
+    return entry.at("message").get<std::string>();
+  };
+  EXPECT_THAT(failure("--tls-proxy"), HasSubstr("needs --credentials"));
+  EXPECT_THAT(failure("--config " + Write("f", "rate = fast")), HasSubstr("f, line 1: "));
+  EXPECT_THAT(failure("--config absent"), HasSubstr("absent: No such file"));
+}
+
+TEST_F(ServeTest, AClientWithoutTlsIsToldSoAndGrpcLogsItOnlyAtItsLevel) {
+  const Certificate own = MakeCertificate("earshot.test");
+  const std::string flags = "--listen unix:socket --tls-cert " + Write("own.crt", own.cert) +
+                            " --tls-key " + Write("own.key", own.key) + " --log-level ";
+  const auto log_at = [&](const std::string& level) {
+    Serve(flags + level);
+    const Access tls = {.tls_ca = own.cert, .tls_name = "earshot.test"};
+    EXPECT_TRUE(Eventually([&] { return Connection::Open("unix:socket", kPatience, tls).ok(); }));
+    EXPECT_THAT(Connection::Open("unix:socket", kPatience),
+                FailsWith(absl::StatusCode::kUnavailable, "TLS or a certificate"));
+    kill(server_, SIGKILL);
+    std::filesystem::rename("log", "stderr");
+    return Wait(std::exchange(server_, 0)).err;
+  };
+  EXPECT_THAT(log_at("error"), HasSubstr("gRPC: "));
+  EXPECT_EQ(log_at("off"), "");
 }
 
 TEST_F(ServeTest, HealthTellsAliveFromReadyFromGone) {
