@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "engine/math/portable.h"
 #include "packet/packet.h"
@@ -100,8 +101,9 @@ EARSHOT_HOST_DEVICE inline Bands InLane(int lane, float x) {
   EARSHOT_LANEWISE(band == lane ? x : 0);
 #else
   static constexpr float kWindow[2 * kBandCount] = {0, 0, 0, 0, 0, 0, 0, 0, 1};
-  using Unaligned = float __attribute__((vector_size(32), aligned(4)));
-  return Bands{*reinterpret_cast<const Unaligned*>(kWindow + kBandCount - lane)} * x;
+  Bands::Floats one;
+  std::memcpy(&one, kWindow + kBandCount - lane, sizeof one);
+  return Bands{one} * x;
 #endif
 }
 
