@@ -22,10 +22,8 @@ if(EARSHOT_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
 endif()
 if(EARSHOT_SANITIZE)
-  # Bad pointers are left to ASan: UBSan's checks of every access would double the code.
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all
-    -fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -52,8 +52,7 @@ build() {
   ) 9>"$dir/.lock"
 }
 
-# build_and_test DIR [CMAKE_OPTION...]
-build_and_test() {
-  build "$1" all "${@:2}"
-  ctest --test-dir "$root/$1" --parallel "$jobs" --output-on-failure --no-tests=error
+# run_tests DIR [CTEST_OPTION...]
+run_tests() {
+  ctest --test-dir "$root/$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"
 }
