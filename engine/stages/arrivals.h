@@ -45,8 +45,8 @@ EARSHOT_HOST_DEVICE void ForEachUnreflected(const PairBatch& pairs, std::uint32_
                           pairs.haze.Passed(path.first_bend, path.last_bend) *
                           pairs.haze.Passed(path.last_bend, source.position);
     // What goes through an obstacle does not also go round it.
-    use(Unreflected{Unpack(path.energy) * (Splat(1) - through_walls) * by_capsules *
-                        by_haze * source.beam.Toward(Normalized(path.last_bend - source.position)) *
+    use(Unreflected{Unpack(path.energy) * (Splat(1) - through_walls) * by_capsules * by_haze *
+                        source.beam.Toward(Normalized(path.last_bend - source.position)) *
                         air.Passed(path.distance_m) *
                         Min(Square(path.distance_m / Max(source.radius_m, 1e-3f)), 1.0f),
                     Normalized(path.first_bend - listener), path.distance_m, path.id,
