@@ -98,6 +98,7 @@ std::vector<Packet> World::State::TraceAfresh(std::span<const Pose> ears,
   const bool is_lone = !is_updating && last.packets.empty();
   if (is_lone) LayOut(heard_by.Middle());
   Frame frame = Setting();
+  frame.brief_pause = pause;
   Cast(heard_by, made_by, {}, frame, packets);
   pipeline->Query(is_lone ? Role::kLoneQuery : Role::kQuery, frame, packets, pause);
   return packets;

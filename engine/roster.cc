@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "engine/limit.h"
 #include "engine/math/sampling.h"
@@ -26,6 +28,16 @@ float Moved(const Endpoint& now, const Endpoint& last, const Upheaval& upheaval)
   const float rest_m =
       Max(Nudge(upheaval, now.position), 2 * Length(now.beam.forward - last.beam.forward));
   return Max(own_m, rest_m);
+}
+
+double LoudestAt(std::span<const Pose> listeners, const Pose& source) {
+  double nearest_m = kInfinity;
+  for (const Pose& listener : listeners) {
+    const Position &a = listener.position_m, &b = source.position_m;
+    nearest_m = std::min(nearest_m, std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
+  }
+  if (source.is_muted || nearest_m > source.traits.range_m) return 0;
+  return source.traits.loudness / std::max(nearest_m * nearest_m, 0.01);
 }
 
 }  // namespace
@@ -61,6 +73,24 @@ void Roster::Forget() {
   for (auto& [id, member] : members_) member.index = kNone;
 }
 
+std::size_t Roster::Admit(std::size_t room, std::span<const Pose> listeners) {
+  std::vector<std::pair<double, Member*>> newcomers;
+  for (auto& [id, member] : members_) {
+    member.waits = false;
+    if (member.index == kNone) newcomers.emplace_back(0, &member);
+  }
+  if (newcomers.size() <= room) return 0;
+  for (auto& [loudness, member] : newcomers) loudness = LoudestAt(listeners, member->pose);
+  std::ranges::stable_sort(newcomers, std::greater(), &std::pair<double, Member*>::first);
+  for (const auto& [loudness, member] : std::span(newcomers).subspan(room)) member->waits = true;
+  return newcomers.size() - room;
+}
+
+std::size_t Roster::CountSettled() const {
+  return std::ranges::count_if(members_,
+                               [](const auto& entry) { return entry.second.index != kNone; });
+}
+
 const Pose* Roster::Find(std::uint64_t id) const {
   const auto member = members_.find(id);
   return member == members_.end() ? nullptr : &member->second.pose;
@@ -69,7 +99,9 @@ const Pose* Roster::Find(std::uint64_t id) const {
 std::vector<Pose> Roster::Poses() const {
   std::vector<Pose> poses;
   poses.reserve(members_.size());
-  for (const auto& [id, member] : members_) poses.push_back(member.pose);
+  for (const auto& [id, member] : members_) {
+    if (!member.waits) poses.push_back(member.pose);
+  }
   return poses;
 }
 
@@ -91,6 +123,7 @@ std::vector<Endpoint> Roster::Advance(const Layout& layout, const Upheaval& uphe
   std::vector<Endpoint> endpoints;
   endpoints.reserve(members_.size());
   for (auto& [id, member] : members_) {
+    if (member.waits) continue;
     const Endpoint& last = member.last;
     Endpoint now = member.pose.traits;
     now.position = layout.ToEngine(member.pose.position_m);

@@ -47,6 +47,11 @@ class Roster {
   // Makes everyone new at the next update.
   void Forget();
 
+  // Lets `room` of the new sources into the next update: those that would be loudest at one of
+  // `listeners`, in free field. Returns how many must wait. Poses() and Advance() leave those out.
+  std::size_t Admit(std::size_t room, std::span<const Pose> listeners);
+
+  [[nodiscard]] std::size_t CountSettled() const;  // Those who are not new.
   [[nodiscard]] bool empty() const { return members_.empty(); }
   [[nodiscard]] const Pose* Find(std::uint64_t id) const;  // Null if there is none.
   [[nodiscard]] std::vector<Pose> Poses() const;           // In order of id.
@@ -61,6 +66,7 @@ class Roster {
     Pose pose;
     Endpoint last{};
     std::uint32_t index = kNone;
+    bool waits = false;
   };
 
   const char* kind_;

@@ -21,6 +21,10 @@ struct UpdateStats {
   std::size_t kept_pairs = 0;    // Those that had settled.
   std::size_t rays = 0;          // From listeners and sources, with one more for each bounce.
   bool is_filling = false;       // Some of the caches' work is left for later updates.
+  // What the Budget has shed: the pairs that are paced more slowly, and those of waiting sources.
+  std::size_t slowed_pairs = 0;
+  std::size_t waiting_pairs = 0;
+  double work = 0;  // In step with the update's cost. Zero if most pairs were not traced.
   // Not empty if the GPU failed during this update. The world then runs on Embree for good, and
   // the update's packets are complete.
   std::string device_fault;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/cuda/cuda_pipeline.h"
+#include "engine/pipeline/effort.h"
 #include "engine/world_state.h"
 
 namespace earshot {
@@ -52,13 +53,18 @@ absl::Status StatusOf(const std::exception_ptr& exception) {
   }
 }
 
-void World::State::Update(const Pause& pause) {
+void World::State::Update(const Pause& pause, const Pause& brief_pause) {
   if (pipeline == nullptr) pipeline = NewPipeline(options);  // Finds a missing device early.
   if (listeners.empty()) return Rest();
   next.listeners = listeners.Poses();
+  const std::size_t heard_by = next.listeners.size(), settled = sources.CountSettled();
+  const std::size_t waiting =
+      sources.Admit(RoomForSources(budget.work, heard_by, settled), next.listeners);
   next.sources = sources.Poses();
   LayOut(listeners.Middle());
   Frame frame = Setting();
+  frame.thrift = budget.thrift;
+  frame.brief_pause = brief_pause;
   for (const Change& change : upheaval.places) {
     if (change.is_event) frame.events.push_back(change.box);
   }
@@ -69,6 +75,10 @@ void World::State::Update(const Pause& pause) {
     if (paused_failure) std::rethrow_exception(std::exchange(paused_failure, nullptr));
   };
   stats = pipeline->Update(frame, last.packets, next.packets, pause ? checked_pause : pause);
+  stats.waiting_pairs = heard_by * waiting;
+  if (2 * stats.traced_pairs >= heard_by * next.sources.size()) {
+    stats.work = WorkOf(heard_by, settled, next.sources.size() - settled);
+  }
   next.bodies = std::move(frame.bodies);
   unmuted = WithoutMuted(next);
   std::swap(last, next);
@@ -145,18 +155,18 @@ void World::State::Reset() {
   Rest();
 }
 
-absl::Status World::Update(const Pause& pause) {
+absl::Status World::Update(const Pause& pause, const Pause& brief_pause) {
   State& state = *state_;
   ++state.updates;
   state.is_updating = true;
   absl::Status status;
   try {
     try {
-      state.Update(pause);
+      state.Update(pause, brief_pause);
     } catch (const DeviceFault& fault) {
       state.Reset();
       state.options.backend = Backend::kEmbree;
-      state.Update(pause);
+      state.Update(pause, brief_pause);
       state.stats.device_fault = fault.what();
     }
   } catch (const std::exception&) {

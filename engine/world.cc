@@ -145,6 +145,8 @@ absl::Status World::RemoveListener(ListenerId id) { return state_->listeners.Rem
 
 void World::SetTick(Tick tick) { state_->tick = std::max(state_->tick, tick); }
 
+void World::SetBudget(const Budget& budget) { state_->budget = budget; }
+
 std::span<const Packet> World::packets() const {
   return state_->unmuted.empty() ? state_->last.packets : state_->unmuted;
 }

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "engine/backend.h"
+#include "engine/budget.h"
 #include "engine/mesh.h"
 #include "engine/stats.h"
 #include "packet/packet.h"
@@ -81,11 +82,13 @@ class World {
   absl::Status RemoveListener(ListenerId id);
   // For packets to give back. It never falls, and is at least every source's generation.
   void SetTick(Tick tick);
+  void SetBudget(const Budget& budget);
 
   // Traces every pair, on the calling thread's TBB arena, and blocks until done. On the CPU, equal
   // calls give equal bits at any thread count. Fails with ResourceExhausted if memory runs out; the
-  // world stays usable. `pause` may call the setters, PassDirect() and Ask().
-  absl::Status Update(const Pause& pause = {});
+  // world stays usable. `pause` may call the setters, PassDirect() and Ask(). While caches are
+  // being filled, `brief_pause` is called in its place, and may not call Ask().
+  absl::Status Update(const Pause& pause = {}, const Pause& brief_pause = {});
 
   // The last update's packets, with the straight paths of the newest poses and capsules, for a
   // small part of an update's cost. A listener or a source that has since come, or changed its

@@ -31,7 +31,7 @@ struct World::State {
   [[nodiscard]] absl::StatusOr<Pose> PoseOf(const Listener& listener) const;
 
   // In updating.cc.
-  void Update(const Pause& pause);
+  void Update(const Pause& pause, const Pause& brief_pause);
   // Brings the pipeline up to date with the geometry, round `focus_m`.
   void LayOut(const Position& focus_m);
   // All but the listeners and the sources, with the newest capsules.
@@ -60,6 +60,7 @@ struct World::State {
   Roster listeners{"listener", kMaxListeners};
   Roster sources{"source", kMaxSources};
   Tick tick = 0;
+  Budget budget;
   Upheaval upheaval;
 
   // As last laid out.

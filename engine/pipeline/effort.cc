@@ -4,32 +4,56 @@
 #include <bit>
 #include <cmath>
 
+#include "engine/budget.h"
 #include "engine/stages/image_sources.h"
 
 namespace earshot {
 namespace {
+
+// Of each listener's loudest sources, thrift leaves this many due, and this many traced.
+constexpr Pace kLeastPace = {.keen = 4, .traced = 8};
+// What a listener's and a source's rays cost, and a pair with no past, in settled pairs.
+constexpr double kListenerWork = 40, kSourceWork = 16, kNewPairWork = 5;
 
 std::uint32_t Boost(std::size_t endpoints) { return endpoints <= 2 ? 4 : endpoints <= 8 ? 2 : 1; }
 
 // On a level with this much surface, most sound soon escapes, and the cache is slow to fill.
 bool IsVast(double area_m2) { return area_m2 > 1e5; }
 
-bool IsHasty(Quality quality, const Match& match) {
-  return quality == Quality::kRealtime && match.is_under_way;
+bool IsHasty(Quality quality, const Lineup& lineup) {
+  return quality == Quality::kRealtime && lineup.is_under_way;
 }
+
+bool IsFrugal(Quality quality, const Lineup& lineup) {
+  return quality != Quality::kReference && lineup.thrift > Budget::kMaxQuietThrift;
+}
+
+Pace Thrifty(const Pace& usual, const Lineup& lineup) {
+  if (lineup.thrift == 0) return usual;
+  const auto cut = [&](std::uint32_t count, std::uint32_t least) {
+    return std::max(std::min(count, static_cast<std::uint32_t>(lineup.sources)) >> lineup.thrift,
+                    least);
+  };
+  return {cut(usual.keen, kLeastPace.keen), cut(usual.traced, kLeastPace.traced)};
+}
+
+std::uint32_t Halved(std::uint32_t rays) { return std::max(rays / 64 * 32, 128u); }
 
 }  // namespace
 
-Match::Match(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by, bool has_events)
-    : listeners(heard_by.size()), sources(made_by.size()) {
+Lineup::Lineup(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by,
+               bool has_events, int asked_thrift)
+    : listeners(heard_by.size()),
+      sources(made_by.size()),
+      thrift(sources > kLeastPace.traced ? std::clamp(asked_thrift, 0, Budget::kMaxThrift) : 0) {
   const auto has_past = [](const Endpoint& end) { return end.moved_m <= kMaxStepMetres; };
   const auto moves = [&](const Endpoint& end) { return end.moved_m > 0.1f && has_past(end); };
   is_under_way = listeners <= 2 && !has_events && std::ranges::all_of(heard_by, moves) &&
                  std::ranges::all_of(made_by, has_past);
 }
 
-Effort EffortFor(Quality quality, const Layout& layout, const Match& match) {
-  const std::size_t listeners = match.listeners, sources = match.sources;
+Effort EffortFor(Quality quality, const Layout& layout, const Lineup& lineup) {
+  const std::size_t listeners = lineup.listeners, sources = lineup.sources;
   constexpr std::uint32_t kAll = 1 << 30;
   if (quality == Quality::kReference) {  // Averages only while nothing moves.
     return {.listener_rays = 4096,
@@ -41,7 +65,8 @@ Effort EffortFor(Quality quality, const Layout& layout, const Match& match) {
             .drift_per_m2 = 1e6f,
             .shape_gain = 1,
             .tail_share = 1,
-            .pace = {kAll, kAll}};
+            .pace = {kAll, kAll},
+            .usual_pace = {kAll, kAll}};
   }
   const std::uint32_t scale = quality == Quality::kHigh ? 8 : 1;
   const auto pairs = static_cast<std::uint32_t>(std::max<std::size_t>(listeners * sources, 1));
@@ -63,24 +88,59 @@ Effort EffortFor(Quality quality, const Layout& layout, const Match& match) {
                    .drift_per_m2 = 0.09f,
                    .shape_gain = spare < 4 ? 0.3f : 1,
                    .tail_share = 0.33f,
-                   .pace = {.keen = share(256, 4), .traced = share(4096, 40)}};
-  if (IsHasty(quality, match)) {
+                   .usual_pace = {.keen = share(256, 4), .traced = share(4096, 40)}};
+  effort.pace = Thrifty(effort.usual_pace, lineup);
+  if (IsHasty(quality, lineup)) {
     effort.listener_rays /= 2;
     effort.source_rays = sources > 8 ? 128 : effort.source_rays / 2;
     effort.walkers /= 2;
     effort.patience /= 2;
     effort.matches = std::max(effort.matches / 8, 80u);
+  } else if (IsFrugal(quality, lineup)) {
+    effort.listener_rays = Halved(effort.listener_rays);
+    effort.source_rays = Halved(effort.source_rays);
+    effort.walkers /= 2;
+    effort.matches = 80;
   }
   return effort;
 }
 
-Rota RotaAfter(const Rota& last, Quality quality, const Match& match) {
-  const std::size_t least = IsHasty(quality, match) ? 8 : 1;
+Rota RotaAfter(const Rota& last, Quality quality, const Lineup& lineup) {
+  const std::size_t least = IsHasty(quality, lineup) || IsFrugal(quality, lineup) ? 8 : 1;
   const std::size_t wanted =
-      std::max({match.listeners * match.sources / 128, match.listeners / 8, least});
+      std::max({lineup.listeners * lineup.sources / 128, lineup.listeners / 8, least});
   const auto period =
       static_cast<std::uint32_t>(std::bit_floor(std::min<std::size_t>(wanted, Rota::kLongestWait)));
-  return {last.update + 1, period, match.listeners < std::min(period, 16u)};
+  return {last.update + 1, period, lineup.listeners < std::min(period, 16u)};
+}
+
+std::size_t CountSlowed(const Effort& effort, std::span<const Plan> plans, std::size_t sources) {
+  const Pace &now = effort.pace, &usual = effort.usual_pace;
+  if (now.keen == usual.keen && now.traced == usual.traced) return 0;
+  std::size_t slowed = 0;
+  for (std::size_t first = 0; first < plans.size(); first += sources) {
+    const auto ranked = std::ranges::count(plans.subspan(first, sources), Plan::kTrace);
+    for (std::uint32_t rank = 0; rank < ranked; ++rank) {
+      slowed += now.PeriodOf(rank) > usual.PeriodOf(rank) ? 1 : 0;
+    }
+  }
+  return slowed;
+}
+
+double WorkOf(std::size_t listeners, std::size_t settled_sources, std::size_t new_sources) {
+  const std::size_t sources = settled_sources + new_sources;
+  const double pairs_each =
+      static_cast<double>(settled_sources) + kNewPairWork * static_cast<double>(new_sources);
+  return static_cast<double>(listeners) * (kListenerWork * Boost(listeners) + pairs_each) +
+         static_cast<double>(sources) * kSourceWork * Boost(sources);
+}
+
+std::size_t RoomForSources(double work, std::size_t listeners, std::size_t settled_sources) {
+  // Some 20 ms of one core, so that a world that is always late still gets its new sources.
+  constexpr double kLeastSpare = 2000, kFewest = 8, kAll = 1 << 30;
+  const double spare = std::max(kLeastSpare, work - WorkOf(listeners, settled_sources, 0));
+  const double each = kSourceWork + kNewPairWork * static_cast<double>(listeners);
+  return static_cast<std::size_t>(std::clamp(spare / each, kFewest, kAll));
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {

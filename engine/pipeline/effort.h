@@ -30,22 +30,33 @@ struct Effort {
   float shape_gain;
   float tail_share;
   Pace pace;
+  Pace usual_pace;  // With no thrift.
 };
 
 // Who an update is for.
-struct Match {
-  Match(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by, bool has_events);
+struct Lineup {
+  Lineup(std::span<const Endpoint> heard_by, std::span<const Endpoint> made_by, bool has_events,
+         int asked_thrift);
 
   std::size_t listeners;
   std::size_t sources;
+  int thrift;  // See Budget.
   // Its one or two listeners are on the move, and no pair starts afresh. What they hear then
   // changes at every update by more than extra rays would take off its noise.
   bool is_under_way;
 };
 
 // A small match can afford more for each listener, source and pair.
-Effort EffortFor(Quality quality, const Layout& layout, const Match& match);
-Rota RotaAfter(const Rota& last, Quality quality, const Match& match);
+Effort EffortFor(Quality quality, const Layout& layout, const Lineup& lineup);
+Rota RotaAfter(const Rota& last, Quality quality, const Lineup& lineup);
+
+// The pairs that thrift has put at a slower pace. Each listener has `sources` of the plans.
+std::size_t CountSlowed(const Effort& effort, std::span<const Plan> plans, std::size_t sources);
+
+// A model of an update's cost, in which a settled pair counts as 1.
+double WorkOf(std::size_t listeners, std::size_t settled_sources, std::size_t new_sources);
+// How many new sources an update of that much work can take.
+std::size_t RoomForSources(double work, std::size_t listeners, std::size_t settled_sources);
 
 // For the visibility cache.
 struct CacheEffort {

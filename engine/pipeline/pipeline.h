@@ -42,6 +42,8 @@ struct Frame {
   std::vector<HazeRegion> regions;
   std::vector<Box> region_boxes;
   std::vector<Box> events;  // Round the sudden changes of geometry or haze since the last update.
+  int thrift = 0;           // See Budget.
+  Pause brief_pause;        // May be empty, and may call only host().
 };
 
 // The newest layout as the host traces it, whatever the back end.

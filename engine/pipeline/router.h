@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -43,8 +44,8 @@ class Router {
 
   // Called once a run, unless every pair is idle. True if it has left work for later updates.
   bool Prepare(Role role, const Rota& rota, std::span<const Endpoint> listeners,
-               std::span<const Endpoint> sources) {
-    return pathfinder_.Prepare(role, listeners, sources, rota.IsLeisurely() ? 0 : 2);
+               std::span<const Endpoint> sources, const std::function<void()>& pause) {
+    return pathfinder_.Prepare(role, listeners, sources, rota.IsLeisurely() ? 0 : 2, pause);
   }
 
   // Called for the pairs of each `listener_count` listeners, after DirectStage.

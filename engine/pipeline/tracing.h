@@ -32,9 +32,10 @@ class Tracing {
                   std::span<Packet> packets, const Pause& pause) {
     role_ = role;
     pause_ = &pause;
+    brief_pause_ = &frame.brief_pause;
     device_.BeginStage("poses");
     cast_.Take(frame, scene_.tracer());
-    ChooseEffort({frame.listeners, frame.sources, !frame.events.empty()});
+    ChooseEffort({frame.listeners, frame.sources, !frame.events.empty(), frame.thrift});
     const std::span<const Plan> plans = cast_.ReadPlans();
     const std::span<const Endpoint> listeners = listeners_.endpoints.Read();
     const auto is_needed = [](const Endpoint& listener) { return listener.is_needed != 0; };
@@ -42,6 +43,7 @@ class Tracing {
     UpdateStats stats;
     stats.traced_pairs = std::count_if(plans.begin(), plans.end(), IsTraced);
     stats.kept_pairs = std::count(plans.begin(), plans.end(), Plan::kKeep);
+    stats.slowed_pairs = CountSlowed(effort_, plans, sources_.size());
     const std::size_t old_patches = cache_.patch_count();
     has_all_rays_ = std::all_of(listeners.begin(), listeners.end(), is_needed);
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
@@ -51,7 +53,8 @@ class Tracing {
     }
     if (stats.traced_pairs > 0) {
       Begin("routes");
-      stats.is_filling |= venue_.router.Prepare(role_, rota_, listeners, sources_.endpoints.Read());
+      stats.is_filling |= venue_.router.Prepare(role_, rota_, listeners, sources_.endpoints.Read(),
+                                                [&] { PauseBriefly("routes"); });
     }
 
     const std::uint32_t per_batch = device_.ListenersPerBatch(BytesPerListener());
@@ -104,9 +107,9 @@ class Tracing {
     return rays;
   }
 
-  void ChooseEffort(const Match& match) {
-    effort_ = EffortFor(settings_.quality, *venue_.layout, match);
-    rota_ = RotaAfter(rota_, settings_.quality, match);
+  void ChooseEffort(const Lineup& lineup) {
+    effort_ = EffortFor(settings_.quality, *venue_.layout, lineup);
+    rota_ = RotaAfter(rota_, settings_.quality, lineup);
     listeners_.Orient(effort_.listener_rays, effort_.even_share);
     sources_.Orient(effort_.source_rays, effort_.even_share);
   }
@@ -121,6 +124,14 @@ class Tracing {
     device_.BeginStage(stage);
   }
 
+  // In the middle of `stage`.
+  void PauseBriefly(std::string_view stage) {
+    if (!*brief_pause_) return;
+    device_.BeginStage(kPauseStage);
+    (*brief_pause_)();
+    device_.BeginStage(stage);
+  }
+
   void TraceEndpoints() {
     for (EndpointChains<Device>* endpoints : {&listeners_, &sources_}) {
       Begin("rays");
@@ -129,10 +140,13 @@ class Tracing {
     }
     if (UsesCache()) {
       ChainSet<Device>* const chains[] = {&listeners_.chains, &sources_.chains};
-      cache_.Prepare(role_, scene_.tracer(), venue_.chain_tracer, surfaces_.data(), chains,
-                     listeners_.endpoints.data(), listeners_.size(), [&] { Begin("patches"); });
+      const BriefPause brief_pause = [&](std::string_view stage) { PauseBriefly(stage); };
+      cache_.Prepare(
+          role_, scene_.tracer(), venue_.chain_tracer, surfaces_.data(), chains,
+          listeners_.endpoints.data(), listeners_.size(), [&] { Begin("patches"); }, brief_pause);
       device_.BeginStage("passages");
-      if (venue_.layout->transmits) cache_.FindPassages(scene_.tracer(), surfaces_.data());
+      if (venue_.layout->transmits)
+        cache_.FindPassages(scene_.tracer(), surfaces_.data(), brief_pause);
       device_.BeginStage("changes");
       if (!cast_.events().empty()) cache_.Stir(cast_.events());
     }
@@ -273,6 +287,7 @@ class Tracing {
   // For one run.
   Role role_ = Role::kUpdate;
   const Pause* pause_ = nullptr;
+  const Pause* brief_pause_ = nullptr;
   Effort effort_ = {};
   Rota rota_ = {};
   bool has_all_rays_ = false;  // Those of listeners with no traced pair too.

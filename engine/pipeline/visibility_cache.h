@@ -2,7 +2,9 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "engine/pipeline/cache_store.h"
@@ -12,6 +14,9 @@
 #include "engine/stages/survey.h"
 
 namespace earshot {
+
+// Called in the middle of that stage. It leaves the cache alone.
+using BriefPause = std::function<void(std::string_view stage)>;
 
 // A world's patches and the links between them, filled in as rays reach them.
 //
@@ -41,11 +46,13 @@ class VisibilityCache {
   template <typename Tracer>
   void Prepare(Role role, const Tracer& tracer, ChainTracer<Device>& chain_tracer,
                const Surface* surfaces, std::span<ChainSet<Device>* const> endpoints,
-               const Endpoint* listeners, std::uint32_t listener_count, const auto& pause) {
+               const Endpoint* listeners, std::uint32_t listener_count, const auto& pause,
+               const BriefPause& brief_pause) {
     bool has_looked = spreads_fills_ && role == Role::kUpdate && patch_count() > 0;
     for (std::size_t i = 0; has_looked && i < endpoints.size(); ++i)
       Look(tracer, *endpoints[i], pause);
     role_ = role;
+    brief_pause_ = &brief_pause;
     const bool is_young = role == Role::kUpdate && age_++ < kYoungUpdates;
     work_ = work_per_update_ = spreads_fills_ && role != Role::kLoneQuery
                                    ? Device::kRaysPerFill * (is_young ? 2 : 1)
@@ -73,7 +80,7 @@ class VisibilityCache {
   }
 
   template <typename Tracer>
-  void FindPassages(const Tracer& tracer, const Surface* surfaces) {
+  void FindPassages(const Tracer& tracer, const Surface* surfaces, const BriefPause& brief_pause) {
     store_.AskForPassages();
     for (float work = Max(work_, work_per_update_ / 4); store_.agenda_size() > 0;) {
       store_.ForEachOnAgenda(
@@ -85,6 +92,7 @@ class VisibilityCache {
             Max(0.3f * static_cast<float>(due.waiting) / static_cast<float>(patch_count()),
                 static_cast<float>(due.requests) / static_cast<float>(busy_patches_ + 1)));
       }
+      brief_pause("passages");
       const float share =
           Max(work, 2e3f) / (kRaysPerPassage * kOriginsPerPatch * static_cast<float>(due.demand));
       store_.ForEachOnAgenda(FindPassagesStage<Tracer>{tracer, Map(), surfaces, share, ++round_,
@@ -176,6 +184,7 @@ class VisibilityCache {
                    .unscreened = recur ? unscreened_.Reset(count) : nullptr,
                    .found = chains.patches.Resize(count)};
     for (const float work_before = work_;; stage.is_retry = true) {
+      (*brief_pause_)(recur ? "patches" : "cache_fill");
       store_.MakeRoomForCells();
       stage.map = Map();
       stage.counters = store_.ResetCounters();
@@ -270,7 +279,8 @@ class VisibilityCache {
     const auto rays = [&] {  // Finding patches moves the buffers.
       return PatchRays{Map(), Graph().ranges, listed_.data() + first};
     };
-    chain_tracer.Trace(tracer, surfaces, rays(), count, traced_);
+    chain_tracer.Trace(tracer, surfaces, rays(), count, traced_,
+                       [&] { (*brief_pause_)("cache_fill"); });
     FindPatches(tracer, traced_, kInfinity, false);
     const std::uint32_t link_base = store_.link_count();
     store_.Resize(patch_count(), store_.chain_count(), link_base + traced_.hits.size() - count);
@@ -290,6 +300,7 @@ class VisibilityCache {
   std::uint32_t round_ = 0;
   float rays_per_chain_ = 32;  // As last measured, with the surveys that they led to.
   Role role_ = Role::kUpdate;
+  const BriefPause* brief_pause_ = nullptr;  // During Prepare().
   float work_per_update_ = 0;
   float work_ = 0;  // Left in this update. Whole numbers, so sums are exact in any order.
   bool is_filling_ = false;

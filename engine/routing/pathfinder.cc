@@ -56,7 +56,8 @@ void Pathfinder::SetLayout(const std::shared_ptr<const Layout>& layout, const Ch
 }
 
 bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
-                         std::span<const Endpoint> sources, float slack_m) {
+                         std::span<const Endpoint> sources, float slack_m,
+                         const std::function<void()>& pause) {
   std::vector<Vec3> positions;
   positions.reserve(listeners.size());
   for (const Endpoint& listener : listeners) positions.push_back(listener.position);
@@ -65,7 +66,7 @@ bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
                             : std::numeric_limits<std::int64_t>::max();
   // What is left of a survey may replace waypoints to which a paused update is attached.
   const bool is_surveying =
-      is_held_ || graph_.Survey(tracer_, edges_.Finder(), positions, budget, touched_);
+      is_held_ || graph_.Survey(tracer_, edges_.Finder(), positions, budget, touched_, pause);
   if (role == Role::kUpdate) is_held_ = is_surveying;
   Party& party = PartyOf(role);
   Attach(listeners, touched_, slack_m, party.listeners);
@@ -74,7 +75,7 @@ bool Pathfinder::Prepare(Role role, std::span<const Endpoint> listeners,
   for (const Attached& listener : party.listeners) {
     for (const WaypointLink& link : listener.attachment.links) graph_.Reach(link.to);
   }
-  return graph_.Link(tracer_, budget) || is_surveying;
+  return graph_.Link(tracer_, budget, pause) || is_surveying;
 }
 
 void Pathfinder::Attach(std::span<const Endpoint> endpoints, std::span<const Box> touched,

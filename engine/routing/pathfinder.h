@@ -3,6 +3,7 @@
 #include <tbb/enumerable_thread_specific.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -25,9 +26,10 @@ class Pathfinder {
                  const EmbreeScene::Tracer* shared = nullptr);
 
   // Brings the graph up to date, and attaches the endpoints to it. An endpoint may move `slack_m`
-  // before it is attached anew. True if work is left for later updates.
+  // before it is attached anew. True if work is left for later updates. `pause` may only trace
+  // rays.
   bool Prepare(Role role, std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
-               float slack_m);
+               float slack_m, const std::function<void()>& pause);
 
   // `needs` has an entry for each pair of a run of listeners. The result lasts until the next call.
   const Proposals& Propose(Role role, std::uint32_t first_listener, std::span<const Need> needs);

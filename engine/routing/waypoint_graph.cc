@@ -105,21 +105,23 @@ void WaypointGraph::Resurvey(const Box& box) {
 
 bool WaypointGraph::Survey(const Tracer& tracer, const EdgeFinder& edges,
                            std::span<const Vec3> endpoints, std::int64_t& budget,
-                           std::vector<Box>& touched) {
+                           std::vector<Box>& touched, const std::function<void()>& pause) {
   touched.insert(touched.end(), changes_.begin(), changes_.end());
   Mend(tracer, budget);
   const float least_m = kReachMetres + (blocks_.empty() ? kBlockMetres : 0);
   for (int doublings = 0; std::ldexp(least_m, doublings) <= kMaxReachMetres; ++doublings) {
     ListBlocks(edges, endpoints, std::ldexp(least_m, doublings), budget);
-    SurveyBlocks(tracer, edges, budget, touched);
+    SurveyBlocks(tracer, edges, budget, touched, pause);
     if (nodes_.size() - unused_.size() > kFewWaypoints) break;
   }
   return budget <= 0;
 }
 
 void WaypointGraph::SurveyBlocks(const Tracer& tracer, const EdgeFinder& edges,
-                                 std::int64_t& budget, std::vector<Box>& touched) {
+                                 std::int64_t& budget, std::vector<Box>& touched,
+                                 const std::function<void()>& pause) {
   while (!unsurveyed_.empty() && budget > 0) {
+    pause();
     const std::size_t count = Min(unsurveyed_.size(), kBatch / 2);
     const std::span<const BlockKey> keys = std::span(unsurveyed_).last(count);
     std::vector<std::vector<Waypoint>> placed(count);
@@ -265,17 +267,22 @@ void WaypointGraph::Reach(std::uint32_t waypoint) {
   if (nodes_[waypoint].state == State::kUnreached) Queue(waypoint);
 }
 
-bool WaypointGraph::Link(const Tracer& tracer, std::int64_t& budget) {
+bool WaypointGraph::Link(const Tracer& tracer, std::int64_t& budget,
+                         const std::function<void()>& pause) {
+  constexpr std::size_t kBetweenPauses = 256;
   std::size_t done = 0;
   std::vector<std::vector<WaypointLink>> found;
   while (done < queue_.size() && budget > 0) {
     const auto affordable = static_cast<std::size_t>(budget / kRaysToLink + 1);
     found.assign(Min(queue_.size() - done, affordable), {});
-    tbb::parallel_for(std::size_t{0}, found.size(), [&](std::size_t i) {
-      const Node& node = nodes_[queue_[done + i]];
-      if (node.state != State::kQueued) return;
-      found[i] = Neighbours(tracer, node.waypoint.position, 2, &node.waypoint);
-    });
+    for (std::size_t first = 0; first < found.size(); first += kBetweenPauses) {
+      pause();
+      tbb::parallel_for(first, Min(first + kBetweenPauses, found.size()), [&](std::size_t i) {
+        const Node& node = nodes_[queue_[done + i]];
+        if (node.state != State::kQueued) return;
+        found[i] = Neighbours(tracer, node.waypoint.position, 2, &node.waypoint);
+      });
+    }
     for (const std::vector<WaypointLink>& links : found) {
       const std::uint32_t from = queue_[done++];
       if (nodes_[from].state != State::kQueued) continue;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <span>
 #include <utility>
@@ -35,16 +36,16 @@ class WaypointGraph {
 
   // Places the waypoints that are due near `endpoints`, and cuts links that changes have blocked.
   // Appends to `touched` a box round each place where anything has changed. This and Link() take
-  // their work off `budget`, in rays, and return true if it ran out first.
+  // their work off `budget`, in rays, and return true if it ran out first. They call `pause` often.
   bool Survey(const Tracer& tracer, const EdgeFinder& edges, std::span<const Vec3> endpoints,
-              std::int64_t& budget, std::vector<Box>& touched);
+              std::int64_t& budget, std::vector<Box>& touched, const std::function<void()>& pause);
 
   // Links for an endpoint, to waypoints all round it. Thread-safe.
   [[nodiscard]] std::vector<WaypointLink> Attach(const Tracer& tracer, Vec3 position) const;
 
   // Asks for everything that can be reached from this waypoint to be linked.
   void Reach(std::uint32_t waypoint);
-  bool Link(const Tracer& tracer, std::int64_t& budget);
+  bool Link(const Tracer& tracer, std::int64_t& budget, const std::function<void()>& pause);
 
   // Of the waypoints' numbers. Some are not in use, and have no links.
   [[nodiscard]] std::size_t size() const { return nodes_.size(); }
@@ -70,7 +71,7 @@ class WaypointGraph {
   void ListBlocks(const EdgeFinder& edges, std::span<const Vec3> endpoints, float reach_m,
                   std::int64_t& budget);
   void SurveyBlocks(const Tracer& tracer, const EdgeFinder& edges, std::int64_t& budget,
-                    std::vector<Box>& touched);
+                    std::vector<Box>& touched, const std::function<void()>& pause);
   void Replace(const BlockKey& key, std::span<const Waypoint> waypoints, std::vector<Box>& touched);
   void Mend(const Tracer& tracer, std::int64_t& budget);
   void Unlink(std::uint32_t from, std::uint32_t to);

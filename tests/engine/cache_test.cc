@@ -39,8 +39,9 @@ class CacheTest : public testing::Test {
     ++updates_;
     chains_.hits.Write(hits);
     ChainSet<CpuDevice>* const endpoints[] = {&chains_};
-    cache.Prepare(Role::kUpdate, tracer(), chain_tracer_, &surface_, endpoints, &listener_, 1,
-                  [] {});
+    cache.Prepare(
+        Role::kUpdate, tracer(), chain_tracer_, &surface_, endpoints, &listener_, 1, [] {},
+        [](std::string_view) {});
   }
 
   [[nodiscard]] EmbreeScene::Tracer tracer() const { return scene_.tracer(); }

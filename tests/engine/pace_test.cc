@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "tests/engine/obstacles.h"
 
@@ -149,6 +150,80 @@ TEST_P(PaceTest, ALoneRunnerHasTheRoomsLevelAndDecay) {
     EXPECT_NEAR(Db(heard.Reflected()), 4.72, 0.5);
     EXPECT_NEAR(heard.late.decay_s[k1kHz], 3.34, 0.05 * 3.34);
   }
+}
+
+TEST_P(PaceTest, ThriftSlowsTheQuietAndLeavesTheLoudestTheirQuality) {
+  const auto play = [](int thrift) {
+    Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
+    room.world().SetBudget({.thrift = thrift});
+    for (int step = 0; step < 6; ++step) {
+      room.PlaceListener(0, At(kSources, step));
+      room.PlaceListener(1, kRoomSource);
+      for (SourceId id = 0; id < kSources; ++id) {
+        const float level_db = id < 4 ? 100 : 60;
+        EXPECT_TRUE(room.world()
+                        .SetSource({.id = id, .position_m = At(id, step), .level_db = level_db})
+                        .ok());
+      }
+      room.Update(1);
+    }
+    return std::pair(room.world().packets()[0], room.world().stats().slowed_pairs);
+  };
+  const auto [usual, none] = play(0);
+  EXPECT_EQ(none, 0);
+  for (const int thrift : {Budget::kMaxQuietThrift, Budget::kMaxThrift}) {
+    const auto [thrifty, slowed] = play(thrift);
+    EXPECT_EQ(slowed, 2 * (kSources - (kSources >> thrift)));
+    for (SourceId id = 0; id < kSources; ++id) {
+      const Heard heard = Heard::In(thrifty, id), wanted = Heard::In(usual, id);
+      EXPECT_EQ(heard.Unreflected(), wanted.Unreflected());
+      // With the same rays the loudest are the same. With half, they have the usual noise.
+      const double loudest_db = thrift == Budget::kMaxThrift ? 1 : 0.01;
+      EXPECT_NEAR(Db(heard.Reflected()), Db(wanted.Reflected()), id < 4 ? loudest_db : 3) << id;
+    }
+  }
+}
+
+TEST_P(PaceTest, NewSourcesThatDoNotFitTheBudgetWaitQuietestLast) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
+  for (ListenerId id = 0; id < kListeners; ++id) room.PlaceListener(id, kRoomListener);
+  room.PlaceSource(kSources, kRoomSource);
+  room.Update(1);
+  room.world().SetBudget({.work = 0});
+  for (SourceId id = 0; id < kSources; ++id) {
+    room.PlaceSource(id, {0.5 + 0.1 * static_cast<double>(id), 1.5, 5});  // Ever nearer.
+  }
+  for (std::size_t heard = 1; heard <= kSources;) {
+    const bool is_first = heard == 1;
+    room.Update(1);
+    const std::vector<HeardSource>& sources = room.world().packets()[0].sources;
+    ASSERT_GT(sources.size(), heard);
+    heard = sources.size();
+    EXPECT_EQ(sources.front().id, kSources + 1 - heard);
+    EXPECT_EQ(room.world().stats().waiting_pairs, kListeners * sources.front().id);
+    EXPECT_TRUE(!is_first || heard < kSources / 2);
+    EXPECT_EQ(room.world().PassDirect()[0].sources.size(), heard);
+  }
+}
+
+TEST_P(PaceTest, PassesInTheMiddleOfFillingChangeNoUpdate) {
+  WorldOptions options = Options();
+  options.spreads_fills = true;
+  Room calm(TwoRooms(), Uniform(0.2f, 0.5f), options),
+      paused(TwoRooms(), Uniform(0.2f, 0.5f), options);
+  int passes = 0;
+  for (int step = 0; step < 2; ++step) {
+    for (Room* room : {&calm, &paused}) {
+      room->PlaceSource(0, {16, 1.5, 1});
+      room->PlaceListener(0, At(0, step));
+    }
+    calm.Update(1);
+    ASSERT_TRUE(
+        paused.world().Update({}, [&] { passes += std::ssize(paused.world().PassDirect()); }).ok());
+  }
+  EXPECT_GT(passes, 0);
+  EXPECT_EQ(paused.Hear().Reflected(), calm.Hear().Reflected());
+  EXPECT_EQ(paused.Hear().Unreflected(), calm.Hear().Unreflected());
 }
 
 EARSHOT_TEST_ON_EVERY_BACKEND(PaceTest);
