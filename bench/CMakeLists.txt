@@ -4,16 +4,7 @@ find_package(embree CONFIG REQUIRED)
 add_executable(renderer_bench renderer_bench.cc)
 target_link_libraries(renderer_bench PRIVATE earshot_renderer benchmark::benchmark)
 
-add_library(earshot_bench_level level.cc)
-target_link_libraries(earshot_bench_level PUBLIC earshot_import)
-
 find_package(CLI11 CONFIG REQUIRED)
-find_package(CURL REQUIRED)
-add_executable(match_bench match_bench.cc)
-target_link_libraries(match_bench PRIVATE
-  earshot_bench_level earshot_compact earshot_connection absl::cleanup absl::str_format
-  absl::synchronization CLI11::CLI11 CURL::libcurl)
-
 add_executable(engine_bench engine_bench.cc)
 target_link_libraries(engine_bench PRIVATE
   earshot_bench_level earshot_engine absl::str_format CLI11::CLI11)

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "bench/level.h"
+#include "cli/bench/level.h"
 #include "cli/or_throw.h"
 #include "earshot/world.h"
 #include "server/server.h"

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "bench/level.h"
 #include "bench/walking_grid.h"
+#include "cli/bench/level.h"
 #include "cli/or_throw.h"
 #include "engine/geometry/mesh_geometry.h"
 #include "engine/pipeline/cpu_device.h"

@@ -15,10 +15,10 @@
 
 #include "absl/strings/str_format.h"
 #include "bench/happenings.h"
-#include "bench/level.h"
-#include "bench/quantile.h"
 #include "bench/queries.h"
 #include "cli/backend_flag.h"
+#include "cli/bench/level.h"
+#include "cli/bench/quantile.h"
 #include "cli/or_throw.h"
 #include "engine/world.h"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "bench/level.h"
+#include "cli/bench/level.h"
 #include "cli/or_throw.h"
 #include "engine/world.h"
 #include "packet/mesh_builder.h"

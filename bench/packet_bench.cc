@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "bench/level.h"
 #include "bench/packet_trial.h"
+#include "cli/bench/level.h"
 #include "cli/or_throw.h"
 #include "engine/world.h"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "bench/quantile.h"
+#include "cli/bench/quantile.h"
 #include "cli/or_throw.h"
 #include "engine/world.h"
 

@@ -8,7 +8,13 @@ target_link_libraries(earshot_audio_file
   PUBLIC earshot_import
   PRIVATE absl::cleanup absl::str_format PkgConfig::sndfile)
 
+add_library(earshot_bench_level bench/level.cc)
+target_link_libraries(earshot_bench_level PUBLIC earshot_import)
+
 add_executable(earshot
+  bench/bench_command.cc
+  bench/game.cc
+  bench/query_times.cc
   demo/demo_command.cc
   demo/level.cc
   demo/match.cc
@@ -30,9 +36,9 @@ add_executable(earshot
 set_source_files_properties(main.cc PROPERTIES
   COMPILE_DEFINITIONS EARSHOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(earshot PRIVATE
-  earshot_audio_file earshot_compact earshot_connection earshot_engine earshot_import earshot_proto
-  earshot_renderer earshot_server absl::str_format absl::synchronization absl::time
-  CLI11::CLI11 TBB::tbb)
+  earshot_audio_file earshot_bench_level earshot_compact earshot_connection earshot_engine
+  earshot_grpc earshot_import earshot_proto earshot_renderer earshot_server absl::cleanup
+  absl::str_format absl::synchronization absl::time CLI11::CLI11 TBB::tbb)
 if(EARSHOT_AVX2)
   target_sources(earshot PRIVATE check_processor.cc)
 endif()

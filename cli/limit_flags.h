@@ -41,6 +41,10 @@ inline void AddLimitFlags(CLI::App& command, ServerLimits& limits) {
   number("--max-streams", "N", limits.max_streams, "Open streams in all");
   number("--call-rate", "HZ", limits.call_rate_hz, "Calls a second by each tenant's game servers");
   number("--player-call-rate", "HZ", limits.player_call_rate_hz, "Calls a second by each player");
+  limits.max_load = kUsualMaxLoad;
+  number("--max-load", "SHARE", limits.max_load,
+         "Refuse a new world that would take more than this of the cores; 0 is never");
+  number("--drain", "SECONDS", limits.drain_s, "How long running worlds go on after SIGTERM");
 }
 
 }  // namespace earshot

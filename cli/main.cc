@@ -14,6 +14,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "cli/backend_flag.h"
+#include "cli/bench/bench_command.h"
 #include "cli/choice_flag.h"
 #include "cli/demo/demo_command.h"
 #include "cli/file_flag.h"
@@ -181,6 +182,35 @@ void AddRenderCommand(CLI::App& app) {
   command.callback([options] { Render(*options); });
 }
 
+void AddBenchCommand(CLI::App& app) {
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& command = *app.add_subcommand("bench", "Load a running server, and print how it fares");
+  AddServerFlags(command, options->server);
+  command.get_option("--server")->required();
+  command.add_option("--metrics", options->metrics, "The server's, for its side of the figures")
+      ->type_name("HOST:PORT");
+  command.add_option("--world", options->worlds, "Play this many of this size; may be repeated")
+      ->type_name("LISTENERSxSOURCES[:COUNT]")
+      ->capture_default_str();
+  command.add_option("--level", options->level, "Holds a scene and tracks, in place of the town")
+      ->type_name("DIR");
+  const auto number = [&](const char* flag, auto& value, double low, double high,
+                          const char* help) {
+    return command.add_option(flag, value, help)->check(Between(low, high))->capture_default_str();
+  };
+  number("--seconds", options->seconds, 0.1, 1e6, "How long to measure");
+  number("--warm", options->warm_s, 0, 3600, "Seconds to play before that");
+  number("--ramp", options->ramp_s, 0, 3600, "Seconds between the starts of worlds");
+  number("--churn", options->churn_s, 0, 3600, "A world's mean life in seconds; 0 is no churn");
+  number("--spike", options->spike_sources, 0, 4095, "New sources in one frame, every 3 s");
+  number("--upload", options->upload_triangles, 0, 15e6, "Upload meshes of this many triangles");
+  number("--transmission-loss", options->transmission_loss_db, 0, kNoLimit, "Of every wall, in dB");
+  command.add_flag("--relay", options->relays, "Each game server reads all its players' packets");
+  command.add_flag("--queries", options->queries, "Then time queries of the first world")
+      ->excludes("--churn");
+  command.callback([options] { Bench(*options); });
+}
+
 void AddDemoCommand(CLI::App& app) {
   const auto path = std::make_shared<std::string>("demo.wav");
   CLI::App& command = *app.add_subcommand("demo", "Play a short match and record one player");
@@ -210,6 +240,7 @@ int Main(int argc, char** argv) {
   AddSimulateCommand(app);
   AddRenderCommand(app);
   AddServeCommands(app);
+  AddBenchCommand(app);
   AddDemoCommand(app);
   try {
     app.parse(argc, argv);

@@ -1,5 +1,4 @@
 #include <chrono>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,24 +12,12 @@
 namespace earshot {
 namespace {
 
-std::unique_ptr<Connection> Connect(const RemoteOptions& server) {
-  const std::vector<std::string> secrets = ReadSecrets("--secret-file", server.secret_path);
-  if (secrets.size() > 1) throw std::runtime_error(server.secret_path + ": holds several secrets");
-  return OrThrow(Connection::Open(server.address, std::chrono::seconds(10),
-                                  {.credential = secrets.empty() ? "" : secrets.front(),
-                                   .tls = server.tls,
-                                   .tls_ca = ReadPem("--tls-ca", server.tls_ca_path),
-                                   .tls_cert = ReadPem("--tls-cert", server.tls_cert_path),
-                                   .tls_key = ReadPem("--tls-key", server.tls_key_path),
-                                   .tls_name = server.tls_name,
-                                   .tls_proxy = server.tls_proxy}));
-}
-
 class RemoteSimulation final : public Simulation {
  public:
   explicit RemoteSimulation(const Job& job)
       : address_(job.options.server.address),
-        connection_(Connect(job.options.server)),
+        connection_(OrThrow(
+            Connection::Open(address_, std::chrono::seconds(10), ReadAccess(job.options.server)))),
         unsent_{.materials = job.materials,
                 .atmosphere = job.options.atmosphere,
                 .instances = {{.mesh = Upload(job), .traits = job.options.scene_traits}}} {

@@ -83,4 +83,16 @@ std::string ReadPem(const char* flag, const std::string& path) {
   return text;
 }
 
+Access ReadAccess(const RemoteOptions& server) {
+  const std::vector<std::string> secrets = ReadSecrets("--secret-file", server.secret_path);
+  if (secrets.size() > 1) throw std::runtime_error(server.secret_path + ": holds several secrets");
+  return {.credential = secrets.empty() ? "" : secrets.front(),
+          .tls = server.tls,
+          .tls_ca = ReadPem("--tls-ca", server.tls_ca_path),
+          .tls_cert = ReadPem("--tls-cert", server.tls_cert_path),
+          .tls_key = ReadPem("--tls-key", server.tls_key_path),
+          .tls_name = server.tls_name,
+          .tls_proxy = server.tls_proxy};
+}
+
 }  // namespace earshot

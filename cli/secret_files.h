@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/job.h"
+#include "client/connection/access.h"
 #include "server/credentials.h"
 
 // An empty path gives nothing. A file that holds nothing is an error, lest it turn a guard off.
@@ -17,5 +19,7 @@ std::vector<Credential> ReadCredentials(const char* flag, const std::string& pat
 std::vector<std::string> ReadSecrets(const char* flag, const std::string& path);
 
 std::string ReadPem(const char* flag, const std::string& path);
+
+Access ReadAccess(const RemoteOptions& server);
 
 }  // namespace earshot

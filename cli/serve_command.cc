@@ -59,6 +59,7 @@ void Serve(ServerOptions options, const SecretPaths& paths) {
   sigwait(&stop, &received);
   // A second signal ends the process without waiting for work in progress.
   pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+  server->Drain();
 }
 
 CLI::App& AddServe(CLI::App& app) {
@@ -92,7 +93,7 @@ CLI::App& AddServe(CLI::App& app) {
                   "Direct passes a second, for the streams that ask for them")
       ->type_name("HZ")
       ->capture_default_str();
-  command.add_option("--threads", options->threads, "Threads that trace; 0 is one for each core")
+  command.add_option("--threads", options->threads, "Threads that trace; 0 goes by the CPU quota")
       ->capture_default_str();
   AddBackendFlag(command, options->backend);
   command
@@ -134,7 +135,7 @@ void AddHealth(CLI::App& app, const CLI::App& serve) {
   command.callback([&command, &serve, options] {
     ApplySettings(command, serve);
     OrThrow(
-        Probe(options->address, options->asks_if_ready ? kReadyPath : kHealthPath, kProbeTimeout),
+        Fetch(options->address, options->asks_if_ready ? kReadyPath : kHealthPath, kProbeTimeout),
         options->address);
   });
 }

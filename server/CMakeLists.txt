@@ -10,13 +10,17 @@ add_library(earshot_server STATIC
   background.cc
   compute.cc
   cpu_meter.cc
+  cpu_quota.cc
   credentials.cc
   encoders.cc
+  fair_shares.cc
   gate.cc
+  governor.cc
   hearing.cc
   lazy_calls.cc
   leases.cc
   live_world.cc
+  load.cc
   log_format.cc
   match.cc
   mesh_file.cc
@@ -26,6 +30,7 @@ add_library(earshot_server STATIC
   outbox.cc
   player_token.cc
   readers.cc
+  scheduler.cc
   server.cc
   service.cc
   telemetry.cc

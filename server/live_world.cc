@@ -5,11 +5,14 @@
 #include <set>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "server/cpu_meter.h"
 
 namespace earshot {
 namespace {
+
+using enum Scheduler::Seat::Work;
 
 // A DriveWorld stream limits its own share, so only a flood of separate calls gets this far.
 constexpr std::size_t kMaxJobs = 16'384;
@@ -20,6 +23,24 @@ constexpr std::chrono::milliseconds kFreeInterruption(20);
 // A larger query may take long enough to need direct passes of its own.
 constexpr std::size_t kMaxPairsInPass = 256;
 constexpr double kLockStepSeconds = 0.1;
+// Urgent work may take this much CPU time of an update, and beyond that three quarters of it.
+constexpr double kFreeUrgentSeconds = 0.2;
+// A helper spins between stages, so work gets one more only for each of these of its CPU time.
+constexpr double kUpdateSecondsPerThread = 0.02;
+constexpr double kPassSecondsPerThread = 0.003;
+constexpr int kSmallQueryThreads = 2;
+// An update that outlasts this asks for twice the threads, and so on.
+constexpr std::chrono::milliseconds kDoublingTime(10);
+// A new world that has not begun to update after this long needs nothing.
+constexpr std::chrono::seconds kTimeToBegin(10);
+
+double Seconds(LiveWorld::Clock::duration time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+int ThreadsFor(double cpu_s, double seconds_per_thread) {
+  return 1 + static_cast<int>(cpu_s / seconds_per_thread);
+}
 
 bool HasGeometry(const v1::WorldEdits& edits) {
   return !edits.instances().empty() || !edits.removed_instance_ids().empty() ||
@@ -38,18 +59,22 @@ v1::WorldEdits TakeGeometry(v1::WorldEdits& edits) {
 }  // namespace
 
 LiveWorld::LiveWorld(Tenant tenant, const WorldConfig& config, std::unique_ptr<Match> match,
-                     Periods periods, MeshStore& meshes, Compute& compute, Telemetry& telemetry)
+                     Periods periods, MeshStore& meshes, Compute& compute, Load& load,
+                     Telemetry& telemetry)
     : tenant_(std::move(tenant)),
       id_(config.id),
       owner_(config.owner),
       periods_(config.lock_step ? std::nullopt : std::optional(periods)),
       metres_per_unit_(config.space.metres_per_unit),
       meshes_(meshes),
-      compute_(compute),
+      threads_(compute.threads()),
       telemetry_(telemetry),
       readers_(id_),
+      seat_(compute.scheduler()),
       match_(std::move(match)),
-      thread_([this] { Run(); }) {}
+      load_(periods_ ? std::optional<Load::Part>(std::in_place, load) : std::nullopt),
+      governor_(Seconds(periods.update)),
+      thread_([this] { seat_.Occupy([this] { Run(); }); }) {}
 
 template <typename Result, typename Work>
 LiveWorld::Job LiveWorld::MakeJob(Meshes awaited, Work work, Done<Result> done) {
@@ -74,12 +99,14 @@ void LiveWorld::Post(Job job) {
   has_news_ = true;
   lock.unlock();
   wake_.notify_one();
+  seat_.Nudge();
 }
 
 void LiveWorld::Wake() {
   const std::lock_guard lock(mutex_);
   has_news_ = true;
   wake_.notify_one();
+  seat_.Nudge();
 }
 
 // Needs `mutex_`. Held geometry comes first, being older.
@@ -97,7 +124,10 @@ std::vector<LiveWorld::Job> LiveWorld::TakeReadyJobs(Busy busy) {
 
 void LiveWorld::RunJobs(std::vector<Job>& jobs) {
   is_in_job_ = true;
-  for (Job& job : jobs) std::exchange(job, {}).run(absl::OkStatus());
+  for (Job& job : jobs) {
+    seat_.Take(kUrgent, 1);
+    std::exchange(job, {}).run(absl::OkStatus());
+  }
   is_in_job_ = false;
 }
 
@@ -141,23 +171,32 @@ void LiveWorld::Step(v1::WorldEdits edits, Done<StepOutput> done) {
     report.set_applied_requests(1);
     Demand everyone;
     everyone.Add({});
-    absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish(everyone, {});
+    absl::StatusOr<std::vector<EncodedPacket>> packets = UpdateAndPublish(everyone);
     if (!packets.ok()) return packets.status();
     return StepOutput{.report = std::move(report), .packets = *std::move(packets)};
   };
-  Post(MakeJob(meshes, std::move(work), std::move(done)));
+  Job job = MakeJob(meshes, std::move(work), std::move(done));
+  job.may_interrupt = Busy::kNo;
+  Post(std::move(job));
 }
 
 void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
                     Done<v1::QueryWorldResponse> done) {
   const bool is_small = PairsIn(query, listener_count_) <= kMaxPairsInPass;
-  auto work = [this, query = std::move(query),
+  auto work = [this, is_small, query = std::move(query),
                is_cancelled = std::move(is_cancelled)]() -> absl::StatusOr<v1::QueryWorldResponse> {
     if (is_cancelled()) return absl::CancelledError("the query was given up before its turn");
-    if (!periods_) return match_->Ask(query, {});
-    queried_until_ = Clock::now() + kQueryKeepsAwake;
-    if (has_slept_ && !match_->listeners().empty()) UpdateAndPublish({}, {}).IgnoreError();
-    return match_->Ask(query, [this] { PassIfDue(); });
+    if (periods_) {
+      queried_until_ = Clock::now() + kQueryKeepsAwake;
+      if (has_slept_ && !match_->listeners().empty()) UpdateAndPublish({}).IgnoreError();
+    }
+    const Pause pause = [&] {
+      if (!is_small) return GiveWay(Busy::kFilling, threads_);
+      if (Clock::now() >= NextPass()) PassAndPublish();
+      seat_.Take(kUrgent, kSmallQueryThreads);
+    };
+    if (!is_small) pause();
+    return match_->Ask(query, pause);
   };
   Job job = MakeJob(nullptr, std::move(work), std::move(done));
   job.may_interrupt = is_small ? Busy::kPassing : Busy::kUpdating;
@@ -165,8 +204,11 @@ void LiveWorld::Ask(Query query, std::function<bool()> is_cancelled,
 }
 
 void LiveWorld::Metrics(ListenerId listener, Done<v1::GetRoomMetricsResponse> done) {
-  Job job =
-      MakeJob(nullptr, [this, listener] { return match_->Metrics(listener); }, std::move(done));
+  auto work = [this, listener] {
+    GiveWay(Busy::kFilling, threads_);
+    return match_->Metrics(listener);
+  };
+  Job job = MakeJob(nullptr, work, std::move(done));
   job.may_interrupt = Busy::kNo;
   Post(std::move(job));
 }
@@ -186,6 +228,7 @@ void LiveWorld::Close(const absl::Status& why) {
 
 void LiveWorld::Run() {
   Clock::time_point due = Clock::now();
+  const Clock::time_point begin_by = due + kTimeToBegin;
   bool ticking = false;
   std::unique_lock lock(mutex_);
   while (closed_.ok()) {
@@ -201,24 +244,26 @@ void LiveWorld::Run() {
     std::vector<Job> jobs = TakeReadyJobs(Busy::kNo);
     if (!tick && !pass && jobs.empty()) {
       const Clock::time_point next = passing ? std::min(due, pass_due_) : due;
-      ticking ? static_cast<void>(wake_.wait_until(lock, next)) : wake_.wait(lock);
+      if (ticking) {
+        wake_.wait_until(lock, next);
+      } else if (match_->updates() == 0 && Clock::now() < begin_by) {
+        wake_.wait_until(lock, begin_by);
+      } else {
+        if (load_) load_->Set(0);
+        wake_.wait(lock);
+      }
       continue;
     }
     lock.unlock();
-    compute_.Run([&] {
-      RunJobs(jobs);
-      busy_since_ = Clock::now();
-      interrupted_ = {};
-      if (tick) {
-        // A failure is logged and counted; the next may succeed.
-        UpdateAndPublish({}, [this] {
-          Interrupt(Busy::kUpdating);
-          PassIfDue();
-        }).IgnoreError();
-      } else if (pass) {
-        PassAndPublish();
-      }
-    });
+    BeginBusy();
+    RunJobs(jobs);
+    BeginBusy();
+    if (tick) {
+      Tick(due);
+    } else if (pass) {
+      PassAndPublish();
+    }
+    seat_.Release();
     if (tick) {
       due += periods_->update;
       if (const Clock::time_point now = Clock::now(); now > due) {
@@ -233,8 +278,60 @@ void LiveWorld::Run() {
   lock.unlock();
   for (const Job& job : std::exchange(held_, {})) job.run(why);
   for (const Job& job : jobs) job.run(why);
+  load_.reset();
   match_.reset();
   stopped_ = true;
+}
+
+void LiveWorld::BeginBusy() {
+  busy_since_ = Clock::now();
+  busy_account_ = seat_.account();
+  interrupted_ = {};
+}
+
+void LiveWorld::Tick(Clock::time_point due) {
+  if (!periods_ || !load_) return;
+  if (has_slept_ || lap_end_ == Clock::time_point()) {
+    lap_end_ = due - periods_->update;
+    lap_account_ = busy_account_;
+  }
+  // A failure is logged and counted; the next may succeed.
+  if (!UpdateAndPublish({}).ok()) return;
+  const Clock::time_point now = Clock::now();
+  const Scheduler::Seat::Account account = seat_.account();
+  const Scheduler::Seat::Account last = std::exchange(lap_account_, account);
+  const double all_s = account.urgent_s + account.bulk_s - last.urgent_s - last.bulk_s;
+  governor_.Record({.took_s = Seconds(now - due),
+                    .cpu_s = update_cpu_s_,
+                    .since_s = Seconds(now - std::exchange(lap_end_, now)),
+                    .other_cpu_s = all_s - update_cpu_s_},
+                   match_->stats());
+  load_->Set(governor_.need());
+}
+
+// Pauses bulk work for whatever is urgent, and until it has its turn again.
+void LiveWorld::GiveWay(Busy busy, int width) {
+  const absl::Cleanup restore = [this, before = busy_] {
+    if (std::exchange(busy_, before) == Busy::kFilling)
+      has_news_ = true;  // A query may be waiting.
+  };
+  busy_ = std::max(busy_, busy);
+  const bool takes_jobs = periods_ && !is_in_job_;  // Within a job, those behind it must wait.
+  while (true) {
+    const bool is_wanted = (takes_jobs && WantsInterrupt()) || Clock::now() >= NextPass();
+    if (is_wanted && !MayCutIn()) return seat_.Take(kBulk, width);
+    if (takes_jobs) Interrupt(busy_);
+    if (Clock::now() >= NextPass()) PassAndPublish();
+    const Clock::time_point until = std::min(NextPass(), Clock::now() + std::chrono::seconds(1));
+    if (seat_.TryTake(kBulk, width, until)) return;
+  }
+}
+
+// Otherwise passes that took all of a world's share would stop its updates.
+bool LiveWorld::MayCutIn() {
+  const Scheduler::Seat::Account now = seat_.account();
+  return now.urgent_s - busy_account_.urgent_s <
+         kFreeUrgentSeconds + 3 * (now.bulk_s - busy_account_.bulk_s);
 }
 
 bool LiveWorld::WantsInterrupt() const {
@@ -246,7 +343,7 @@ void LiveWorld::Interrupt(Busy busy) {
   if (!WantsInterrupt()) return;
   const Clock::time_point start = Clock::now();
   std::unique_lock lock(mutex_);
-  std::vector<Job> jobs = TakeReadyJobs(busy);
+  std::vector<Job> jobs = TakeReadyJobs(std::max(busy, busy_));
   lock.unlock();
   RunJobs(jobs);
   interrupted_ += Clock::now() - start;
@@ -260,14 +357,26 @@ v1::EditReport LiveWorld::Apply(const v1::WorldEdits& edits, const MeshOrder& me
 }
 
 // `demand` is what is wanted besides the subscribers' packets.
-absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand demand,
-                                                                       const Pause& pause) {
-  demand.Merge(*readers_.demand());
-  update_start_ = Clock::now();
+absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand demand) {
+  const Clock::time_point asked = Clock::now();
+  const int usual_width =
+      periods_ && !has_slept_ ? ThreadsFor(update_cpu_s_, kUpdateSecondsPerThread) : threads_;
+  const auto give_way = [&](Busy busy) {
+    const auto doublings = std::min<Clock::rep>((Clock::now() - asked) / kDoublingTime, 10);
+    GiveWay(busy, usual_width << doublings);
+  };
+  update_start_ = asked;
   if (has_slept_ || !periods_) update_age_.Forget(), direct_age_.Forget();
-  // What was traced before a sleep is too old to pass on.
-  if (std::exchange(has_slept_, false)) pass_due_ = Clock::time_point::max();
-  absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(demand, pause);
+  // What was traced before a sleep is too old to pass on, or to answer a query with.
+  const bool had_slept = std::exchange(has_slept_, false);
+  if (had_slept) pass_due_ = Clock::time_point::max();
+  give_way(had_slept ? Busy::kFilling : Busy::kUpdating);
+  demand.Merge(*readers_.demand());
+  const double bulk_s = seat_.account().bulk_s;
+  absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(
+      demand, load_ ? governor_.BudgetFor(load_->Available()) : Budget(),
+      [&] { give_way(Busy::kUpdating); }, [&] { give_way(Busy::kFilling); });
+  update_cpu_s_ = seat_.account().bulk_s - bulk_s;
   last_update_took_ = Clock::now() - update_start_;
   if (packets.ok()) {
     const CpuMeter::Serving serving;
@@ -279,13 +388,13 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
   return packets;
 }
 
-// An update ends with a pass, so one that is due near the update's likely end waits for that.
-void LiveWorld::PassIfDue() {
-  const Clock::time_point now = Clock::now();
-  if (has_slept_ || is_passing_ || now < pass_due_) return;
-  if (std::chrono::abs(update_start_ + last_update_took_ - now) > periods_->direct_pass / 4) {
-    PassAndPublish();
-  }
+// An update ends with a pass, so one that is due near a timely update's likely end waits for that.
+LiveWorld::Clock::time_point LiveWorld::NextPass() const {
+  if (!periods_ || has_slept_ || is_passing_) return Clock::time_point::max();
+  const Clock::time_point end = update_start_ + last_update_took_;
+  const Clock::duration margin = periods_->direct_pass / 4;
+  const bool waits = last_update_took_ < periods_->update && pass_due_ > end - margin;
+  return waits ? std::max(pass_due_, end + margin) : pass_due_;
 }
 
 void LiveWorld::PassAndPublish() {
@@ -297,11 +406,22 @@ void LiveWorld::PassAndPublish() {
   const double now_s = periods_ ? std::chrono::duration<double>(start.time_since_epoch()).count()
                                 : kLockStepSeconds * static_cast<double>(match_->updates());
   // Within a job, the jobs behind it must wait.
-  const bool may_pause = periods_ && !is_in_job_;
+  const bool takes_jobs = periods_ && !is_in_job_;
+  const auto take_turn = [this, width = ThreadsFor(pass_cpu_s_, kPassSecondsPerThread)] {
+    seat_.Take(kUrgent, width);
+  };
   is_passing_ = true;
+  take_turn();
+  const Clock::time_point began = Clock::now();
+  const double urgent_s = seat_.account().urgent_s;
   match_->PassDirect(
       *demand, newcomers, now_s, [this](const EncodedPacket& packet) { readers_.Publish(packet); },
-      [&] { return may_pause && WantsInterrupt(); }, [this] { Interrupt(Busy::kPassing); });
+      [&] { return seat_.ShouldTake() || (takes_jobs && WantsInterrupt()); },
+      [&] {
+        if (takes_jobs) Interrupt(Busy::kPassing);
+        take_turn();
+      });
+  pass_cpu_s_ = seat_.account().urgent_s - urgent_s;
   is_passing_ = false;
   const CpuMeter::Serving serving;
   readers_.Flush();
@@ -309,7 +429,7 @@ void LiveWorld::PassAndPublish() {
   has_news_ = true;  // A job may have been too large for the pass.
   // Passes grow dearer as an update grows older, so they must not be let take all its time.
   const Clock::time_point end = Clock::now();
-  if (periods_) pass_due_ = std::max(pass_due_, end + (end - start));
+  if (periods_) pass_due_ = std::max(pass_due_, end + (end - began));
 }
 
 }  // namespace earshot

@@ -16,6 +16,8 @@
 
 #include "absl/status/statusor.h"
 #include "server/compute.h"
+#include "server/governor.h"
+#include "server/load.h"
 #include "server/match.h"
 #include "server/readers.h"
 
@@ -39,7 +41,8 @@ struct StepOutput {
 // subscribers. Its thread sleeps unless there is a request, or a listener that someone is reading.
 //
 // A clocked world pauses its updates for edits, queries and direct passes, and its direct passes
-// for edits and small queries.
+// for edits and small queries. All of those are urgent work for the Scheduler, and are done even
+// while an update waits for its turn.
 //
 // While a request's meshes are being built, a lock-step world waits, leaving the tracing threads to
 // others. A clocked world goes on, and holds back only geometry.
@@ -59,7 +62,7 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
 
   // `config` has an id.
   LiveWorld(Tenant tenant, const WorldConfig& config, std::unique_ptr<Match> match, Periods periods,
-            MeshStore& meshes, Compute& compute, Telemetry& telemetry);
+            MeshStore& meshes, Compute& compute, Load& load, Telemetry& telemetry);
 
   [[nodiscard]] const std::string& owner() const { return owner_; }
 
@@ -83,7 +86,7 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   using Meshes = std::shared_ptr<const MeshOrder>;
 
   // What the world's thread is in the middle of. Each may be cut into for fewer jobs than the last.
-  enum class Busy : std::uint8_t { kNo, kUpdating, kPassing };
+  enum class Busy : std::uint8_t { kNo, kUpdating, kPassing, kFilling };
 
   struct Job {
     [[nodiscard]] bool ready() const { return !awaited || awaited->ready(); }
@@ -91,7 +94,7 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
     Meshes awaited;  // May be null.
     // Gets OK when its turn has come, or the reason why it never will.
     std::function<void(const absl::Status&)> run;
-    Busy may_interrupt = Busy::kPassing;  // At most.
+    Busy may_interrupt = Busy::kFilling;  // At most.
   };
 
   template <typename Result, typename Work>
@@ -102,13 +105,17 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   Meshes OrderMeshes(const v1::WorldEdits& edits);
   EditOutput ApplyOrHold(v1::WorldEdits edits, const Meshes& meshes, const Done<EditOutput>& done);
   void Run();
+  void BeginBusy();
+  void Tick(Clock::time_point due);
   void Wake();
+  void GiveWay(Busy busy, int width);
+  [[nodiscard]] bool MayCutIn();
   // May also be called on the threads of a direct pass.
   [[nodiscard]] bool WantsInterrupt() const;
   void Interrupt(Busy busy);
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
-  absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish(Demand demand, const Pause& pause);
-  void PassIfDue();
+  absl::StatusOr<std::vector<EncodedPacket>> UpdateAndPublish(Demand demand);
+  [[nodiscard]] Clock::time_point NextPass() const;
   void PassAndPublish();
 
   const Tenant tenant_;
@@ -117,20 +124,29 @@ class LiveWorld : public std::enable_shared_from_this<LiveWorld> {
   const std::optional<Periods> periods_;  // None if it is lock-step.
   const double metres_per_unit_;
   MeshStore& meshes_;
-  Compute& compute_;
+  const int threads_;
   Telemetry& telemetry_;
   Readers readers_;
+  Scheduler::Seat seat_;
 
   // For the world's thread only.
   std::unique_ptr<Match> match_;
+  std::optional<Load::Part> load_;
+  Governor governor_;
   std::deque<Job> held_;   // Geometry that waits for a mesh, or behind some that does.
   bool has_slept_ = true;  // Since the last update began.
   bool is_in_job_ = false;
   bool is_passing_ = false;
+  Busy busy_ = Busy::kNo;  // The most, of all that it is in the middle of.
   Clock::time_point update_start_;
   Clock::duration last_update_took_{};
-  Clock::time_point busy_since_;   // Of the update, or of a direct pass outside one.
-  Clock::duration interrupted_{};  // Since then, by requests.
+  Clock::time_point busy_since_;           // Of the update, or of a direct pass outside one.
+  Clock::duration interrupted_{};          // Since then, by requests.
+  Scheduler::Seat::Account busy_account_;  // As of then.
+  Clock::time_point lap_end_;              // Of the last update by the clock.
+  Scheduler::Seat::Account lap_account_;   // As of then.
+  double update_cpu_s_ = 0;                // Of the last update, and the last pass.
+  double pass_cpu_s_ = 0;
   Clock::time_point pass_due_;
   Clock::time_point queried_until_;  // The clock runs until then, with or without readers.
   ResultAge update_age_{telemetry_.update_age_seconds};

@@ -149,12 +149,16 @@ absl::Status Match::Set(const Listener& listener) {
   return status;
 }
 
-absl::StatusOr<std::vector<EncodedPacket>> Match::Update(const Demand& demand, const Pause& pause) {
+absl::StatusOr<std::vector<EncodedPacket>> Match::Update(const Demand& demand, const Budget& budget,
+                                                         const Pause& pause,
+                                                         const Pause& brief_pause) {
   auto packets = CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<EncodedPacket>> {
     ++updates_;  // As in the engine, one that fails has a number too.
     const Clock::time_point start = Clock::now();
     double paused_s = 0;
-    if (absl::Status status = world_->Update(Timed(pause, paused_s)); !status.ok()) return status;
+    world_->SetBudget(budget);
+    absl::Status status = world_->Update(Timed(pause, paused_s), Timed(brief_pause, paused_s));
+    if (!status.ok()) return status;
     const CpuMeter::Serving serving;
     const Clock::time_point traced = Clock::now();
     auto encoded = encoders_.EncodeUpdate(world_->packets(), demand);

@@ -32,8 +32,9 @@ class Match {
   v1::EditReport Apply(const v1::WorldEdits& edits, const MeshOrder& meshes);
 
   // Returns the plain packets that are in demand, in order of listener. `pause` may call Apply(),
-  // PassDirect() and Ask().
-  absl::StatusOr<std::vector<EncodedPacket>> Update(const Demand& demand, const Pause& pause);
+  // PassDirect() and Ask(), and `brief_pause` the first two.
+  absl::StatusOr<std::vector<EncodedPacket>> Update(const Demand& demand, const Budget& budget,
+                                                    const Pause& pause, const Pause& brief_pause);
 
   // Gives `publish` the packets of the other forms as they are made, on several threads at once.
   // The last two are as in PassHooks, and `pause` may call Apply() and Ask().
@@ -47,6 +48,7 @@ class Match {
   [[nodiscard]] absl::StatusOr<v1::GetRoomMetricsResponse> Metrics(ListenerId listener) const;
 
   [[nodiscard]] const std::set<ListenerId>& listeners() const { return listeners_; }
+  [[nodiscard]] const UpdateStats& stats() const { return world_->stats(); }
   [[nodiscard]] std::uint64_t updates() const { return updates_; }
 
  private:

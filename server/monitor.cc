@@ -64,8 +64,8 @@ absl::StatusOr<int> Monitor::Start(const ListenAddress& address) {
   return bound.port;
 }
 
-absl::Status Probe(const std::string& address, const char* path,
-                   std::chrono::milliseconds timeout) {
+absl::StatusOr<std::string> Fetch(const std::string& address, const char* path,
+                                  std::chrono::milliseconds timeout) {
   const absl::StatusOr<ListenAddress> where = ResolveAddress(address);
   if (!where.ok()) return where.status();
   mg_init_library(0);
@@ -81,8 +81,13 @@ absl::Status Probe(const std::string& address, const char* path,
     return absl::UnavailableError(absl::StrCat("no HTTP answer: ", error.data()));
   }
   const int code = mg_get_response_info(connection.get())->status_code;
-  if (code == 200) return absl::OkStatus();
-  return absl::UnavailableError(absl::StrCat(path, " answered ", code));
+  if (code != 200) return absl::UnavailableError(absl::StrCat(path, " answered ", code));
+  std::string page;
+  std::array<char, 4096> part{};
+  for (int size = 0; (size = mg_read(connection.get(), part.data(), part.size())) > 0;) {
+    page.append(part.data(), size);
+  }
+  return page;
 }
 
 }  // namespace earshot

@@ -35,7 +35,8 @@ class Monitor {
   mg_context* context_ = nullptr;
 };
 
-// Asks the Monitor at HOST:PORT for a path. Fails, saying why, unless the answer is 200.
-absl::Status Probe(const std::string& address, const char* path, std::chrono::milliseconds timeout);
+// Asks the Monitor at HOST:PORT for a page. Fails, saying why, unless the answer is 200.
+absl::StatusOr<std::string> Fetch(const std::string& address, const char* path,
+                                  std::chrono::milliseconds timeout);
 
 }  // namespace earshot

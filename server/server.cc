@@ -16,6 +16,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/check_range.h"
 #include "grpc/health/v1/health.pb.h"
 #include "server/address.h"
 #include "server/gate.h"
@@ -50,8 +51,10 @@ absl::Status Validate(const ServerOptions& options) {
   if (options.data_dir.empty() && options.limits.data_quota_bytes != kNoQuota) {
     return absl::InvalidArgumentError("--data-quota needs --data");
   }
-  if (absl::Status status = Throttle::Check(options.limits); !status.ok()) return status;
-  return Gate::Check(options);
+  absl::Status status = Throttle::Check(options.limits);
+  status.Update(CheckRange("--max-load", options.limits.max_load, 0, 100));
+  status.Update(CheckRange("--drain", options.limits.drain_s, 0, 86'400));
+  return status.ok() ? Gate::Check(options) : status;
 }
 
 absl::StatusOr<ListenAddress> ResolveGuarded(const ServerOptions& options) {
@@ -150,6 +153,11 @@ struct Server::State {
     return port;
   }
 
+  void FailHealthChecks() {
+    monitor.SetReady(false);
+    server->GetHealthCheckService()->Shutdown();
+  }
+
   Telemetry telemetry;
   Monitor monitor;
   Gate gate;
@@ -193,10 +201,16 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
 
 Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
+void Server::Drain() {
+  state_->worlds.RefuseNew();
+  state_->FailHealthChecks();
+  state_->telemetry.Info("draining");
+  state_->worlds.AwaitDisuse();
+}
+
 Server::~Server() {
   state_->telemetry.Info("stopping");
-  state_->monitor.SetReady(false);
-  state_->server->GetHealthCheckService()->Shutdown();
+  state_->FailHealthChecks();
   state_->worlds.Stop();
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   state_->listens->Stop();

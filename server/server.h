@@ -28,7 +28,7 @@ struct ServerOptions {
   std::filesystem::path data_dir;  // Keeps meshes across restarts. Empty: memory only.
   double rate_hz = 10;             // Updates a second of each clocked world, 0.1 to 1,000.
   double direct_rate_hz = 30;      // Of direct passes, for the streams that want them. Likewise.
-  int threads = 0;                 // That trace, shared by all worlds. 0: one for each core.
+  int threads = 0;                 // That trace, shared by all worlds. 0: by the CPU quota.
   Backend backend = Backend::kEmbree;
   std::size_t device_budget_bytes = kDefaultDeviceBudgetBytes;  // Of GPU memory, for each world.
   std::string log_level = "info";  // debug, info, warning, error or off. Logs go to stderr.
@@ -54,6 +54,10 @@ class Server {
   // malformed, taken or beyond loopback without credentials and TLS, if those are unsound, or if
   // `data_dir` cannot be written.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+
+  // Fails health checks and refuses new worlds with Unavailable. Returns when no game server uses
+  // a world any more, or after `limits.drain_s`.
+  void Drain();
 
   // Fails health checks, ends every stream with Unavailable, and waits for work in progress.
   ~Server();

@@ -5,6 +5,8 @@
 
 namespace earshot {
 
+// That of `earshot serve`. A server inside another program does not have the cores to itself.
+inline constexpr double kUsualMaxLoad = 0.9;
 inline constexpr std::size_t kNoQuota = std::numeric_limits<std::size_t>::max();
 
 // How much a server keeps for its clients, and for how long. See docs/storage.md.
@@ -22,6 +24,9 @@ struct ServerLimits {
   int max_streams = 16'384;
   double call_rate_hz = 100'000;    // Of each tenant's game servers.
   double player_call_rate_hz = 50;  // Of each seat.
+
+  double max_load = 0;  // The share of the cores past which new worlds are refused. 0: none is.
+  double drain_s = 5;   // The longest that Server::Drain() takes.
 };
 
 }  // namespace earshot

@@ -64,6 +64,12 @@ prometheus::Counter& AddReceived(prometheus::Registry& registry, const char* kin
       .Add({{"kind", kind}});
 }
 
+prometheus::Counter& AddShed(prometheus::Registry& registry, const char* kind) {
+  return AddFamily<prometheus::Counter>(registry, "earshot_shed_pairs_total",
+                                        "Quiet pairs whose work updates put off for lack of time.")
+      .Add({{"kind", kind}});
+}
+
 double ResidentBytes() {
   double all_pages = 0, resident_pages = 0;
   std::ifstream("/proc/self/statm") >> all_pages >> resident_pages;
@@ -156,6 +162,10 @@ Telemetry::Telemetry(LogFormat log_format)
                                 "Meshes that made way for others, and would need uploading.")),
       expired_worlds(AddCounter(*registry_, "earshot_expired_worlds_total",
                                 "Worlds deleted because their game servers had gone.")),
+      load(AddGauge(*registry_, "earshot_load_ratio",
+                    "The share of the cores that clocked worlds need for their full rate.")),
+      slowed_pairs_(AddShed(*registry_, "slowed")),
+      waiting_pairs_(AddShed(*registry_, "waiting")),
       rays_(
           AddCounter(*registry_, "earshot_rays_total",
                      "Rays from listeners and sources in updates, with one more for each bounce.")),
@@ -225,6 +235,8 @@ void Telemetry::RecordUpdate(const std::string& world, const UpdateStats& stats,
   };
   for (const StageTime& stage : stats.stages) observe(stage);
   observe({.name = "encode", .seconds = encode_s});
+  slowed_pairs_.Increment(static_cast<double>(stats.slowed_pairs));
+  waiting_pairs_.Increment(static_cast<double>(stats.waiting_pairs));
   rays_.Increment(static_cast<double>(stats.rays));
   if (stats.is_filling) filling_updates_.Increment();
   const auto count = [&](const char* cache, std::size_t hits, std::size_t misses) {

@@ -91,8 +91,11 @@ class Telemetry {
   prometheus::Gauge& mesh_disk_bytes;
   prometheus::Counter& evicted_meshes;
   prometheus::Counter& expired_worlds;
+  prometheus::Gauge& load;
 
  private:
+  prometheus::Counter& slowed_pairs_;
+  prometheus::Counter& waiting_pairs_;
   prometheus::Counter& rays_;
   prometheus::Counter& filling_updates_;
   prometheus::Family<prometheus::Counter>& cache_hits_;

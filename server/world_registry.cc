@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::size_t kMaxWorlds = 256;
 constexpr std::chrono::milliseconds kSweepPeriod(200);
+// Longer than a game server takes between two steps, or to connect again.
+constexpr std::chrono::seconds kDisuse(1);
 // A trim holds up other threads' allocations, so those of many worlds are done together.
 constexpr std::chrono::seconds kTrimPeriod(5);
 
@@ -42,6 +45,7 @@ WorldRegistry::WorldRegistry(const ServerOptions& options, MeshStore& meshes, Co
       meshes_(meshes),
       compute_(compute),
       telemetry_(telemetry),
+      load_(compute.cores(), limits_.max_load),
       sweeper_([this](const std::stop_token& stop) { Sweep(stop); }) {}
 
 WorldRegistry::~WorldRegistry() {
@@ -70,7 +74,8 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
 
   const std::lock_guard lock(mutex_);
   if (!stopped_.ok()) return stopped_;
-  if (FindLocked(key, config.owner).ok()) DeleteLocked(key);
+  const bool is_running = FindLocked(key, config.owner).ok();
+  if (is_running) DeleteLocked(key);
   if (worlds_.contains(key)) {
     return absl::AlreadyExistsError(absl::StrCat("world '", id, "' already exists"));
   }
@@ -78,13 +83,18 @@ absl::StatusOr<std::string> WorldRegistry::Create(const Tenant& tenant, WorldCon
     return absl::ResourceExhaustedError(
         absl::StrCat("the server already holds its limit of ", kMaxWorlds, " worlds"));
   }
+  if (!is_running) {
+    status = is_draining_ ? absl::UnavailableError("the server is draining, and takes no new world")
+                          : load_.CheckRoom();
+    if (!status.ok()) return status;
+  }
   try {
     auto match = std::make_unique<Match>(LogName(tenant, id), *std::move(world), telemetry_);
     auto entry = std::make_shared<Entry>();
     entry->expiry = std::chrono::duration<double>(config.lock_step ? limits_.lock_step_expiry_s
                                                                    : limits_.world_expiry_s);
     entry->world = std::make_shared<LiveWorld>(tenant, config, std::move(match), periods_, meshes_,
-                                               compute_, telemetry_);
+                                               compute_, load_, telemetry_);
     worlds_.emplace(key, std::move(entry));
   } catch (const std::system_error& error) {
     return absl::ResourceExhaustedError(
@@ -121,6 +131,22 @@ absl::Status WorldRegistry::Delete(const Tenant& tenant, const std::string& id,
   absl::Status status = FindLocked({tenant, id}, owner).status();
   if (status.ok()) DeleteLocked({tenant, id});
   return status;
+}
+
+void WorldRegistry::RefuseNew() {
+  const std::lock_guard lock(mutex_);
+  is_draining_ = true;
+}
+
+void WorldRegistry::AwaitDisuse() {
+  const auto is_any_in_use = [&] {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::any_of(worlds_, [](const auto& named) {
+      return named.second->holders > 0 || Clock::now() - named.second->left.load() < kDisuse;
+    });
+  };
+  const auto deadline = Clock::now() + std::chrono::duration<double>(limits_.drain_s);
+  while (Clock::now() < deadline && is_any_in_use()) std::this_thread::sleep_for(kSweepPeriod / 10);
 }
 
 void WorldRegistry::Stop() {
@@ -163,6 +189,7 @@ void WorldRegistry::Sweep(const std::stop_token& stop) {
     ExpireLocked();
     has_freed |= JoinStoppedLocked();
     lock.unlock();
+    telemetry_.load.Set(load_.ratio());
     if (Clock::now() < trim_due || !std::exchange(has_freed, false)) continue;
     malloc_trim(0);  // Otherwise the C library keeps most of what a world has freed.
     trim_due = Clock::now() + kTrimPeriod;

@@ -15,12 +15,13 @@
 #include "absl/status/statusor.h"
 #include "proto/api_types.h"
 #include "server/live_world.h"
+#include "server/load.h"
 #include "server/server.h"
 
 namespace earshot {
 
 // A server's worlds, by tenant and id. One that its game server has left alone for too long is
-// deleted. Thread-safe. Only Create() and the destructor are slow.
+// deleted. Thread-safe. Only Create(), AwaitDisuse() and the destructor are slow.
 class WorldRegistry {
  public:
   WorldRegistry(const ServerOptions& options, MeshStore& meshes, Compute& compute,
@@ -42,6 +43,11 @@ class WorldRegistry {
                                                           const std::optional<std::string>& owner);
   absl::Status Delete(const Tenant& tenant, const std::string& id,
                       const std::optional<std::string>& owner);
+
+  // From now on Create() fails with Unavailable, unless it replaces its owner's world.
+  void RefuseNew();
+  // Waits until game servers have left every world alone for a moment, or for the time to drain.
+  void AwaitDisuse();
 
   // Closes every world with Unavailable, and refuses every later call with the same.
   void Stop();
@@ -73,11 +79,13 @@ class WorldRegistry {
   MeshStore& meshes_;
   Compute& compute_;
   Telemetry& telemetry_;
+  Load load_;
 
   std::mutex mutex_;
   std::map<Key, std::shared_ptr<Entry>> worlds_;
   std::vector<std::shared_ptr<LiveWorld>> retired_;  // Closed, but their threads not yet joined.
   absl::Status stopped_;                             // OK while serving.
+  bool is_draining_ = false;
   std::jthread sweeper_;
 };
 

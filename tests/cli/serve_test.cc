@@ -211,6 +211,47 @@ TEST_F(ServeTest, AClientWithoutTlsIsToldSoAndGrpcLogsItOnlyAtItsLevel) {
   EXPECT_EQ(log_at("off"), "");
 }
 
+TEST_F(ServeTest, SigtermDrainsForABoundedTimeAndASecondEndsIt) {
+  for (const bool signals_twice : {false, true}) {
+    Serve(signals_twice ? "--listen 127.0.0.1:0 --metrics 127.0.0.1:0 --drain 3600"
+                        : "--listen 127.0.0.1:0 --drain 0.1");
+    const auto connection = Must(Connection::Open(Logged("listening on "), kPatience));
+    const auto game = connection->Drive(Must(connection->CreateWorld({})));
+    Must(game->Sync(kPatience));
+    kill(server_, SIGTERM);
+    Logged("draining");
+    if (signals_twice) {
+      const std::string metrics = Logged("metrics at http://");
+      EXPECT_THAT(Fetch(metrics, kReadyPath, kPatience),
+                  FailsWith(absl::StatusCode::kUnavailable, "503"));
+      EXPECT_TRUE(game->Sync(kPatience).ok());
+      kill(server_, SIGTERM);
+    }
+    EXPECT_EQ(Wait(std::exchange(server_, 0)).status, signals_twice ? 128 + SIGTERM : 0);
+  }
+}
+
+TEST_F(ServeTest, BenchPlaysEachSizeOfWorldAndRefusesABadOne) {
+  Write("credentials", "arena " + Read(Write("secret", RandomId())));
+  Serve("--listen 127.0.0.1:0 --metrics 127.0.0.1:0 --credentials credentials --max-load 0");
+  std::filesystem::copy("room.obj", "scene.obj");
+  std::filesystem::copy("s.txt", "sources.txt");
+  std::filesystem::copy("l.txt", "listeners.txt");
+  Write("tracks.txt", "listener 0 6.5 1.5 5\n");
+  const std::string bench = "bench --server " + Logged("listening on ") + " --metrics " +
+                            Logged("metrics at http://") +
+                            " --secret-file secret --level . --warm 0 ";
+  const Outcome good =
+      Earshot(bench + "--world 2x2 --world 1x1:2 --seconds 0.3 --upload 50 --queries");
+  EXPECT_EQ(good.status, 0) << good.err;
+  EXPECT_THAT(good.out, testing::ContainsRegex("2x2 +[01] of 1 worlds.*1x1 +[0-2] of 2 worlds.*"
+                                               "memory +[1-9].*made-up, near"));
+  for (const char* size : {"2", "0x1", "1x1:", "257x1", "1x1x1"}) {
+    EXPECT_THAT(Earshot(bench + "--world " + size).err, HasSubstr("is not LISTENERSxSOURCES"))
+        << size;
+  }
+}
+
 TEST_F(ServeTest, HealthTellsAliveFromReadyFromGone) {
   std::string health = "health --metrics 127.0.0.1:";
   {

@@ -23,17 +23,8 @@ server=$!
 prometheus --config.file prometheus.yml --storage.tsdb.path data 2>prometheus.log &
 await "the first scrape" is_true 'up{job="earshot"} == 1'
 
-# A hall, with one walker of each kind whose track the others share.
-printf 'v %s\n' {0,20}\ {0,6}\ {0,12} >scene.obj
-printf 'f %s\n' '1 2 4 3' '5 7 8 6' '1 5 6 2' '3 4 8 7' '1 3 7 5' '2 6 8 4' >>scene.obj
-echo "18 1 3" >sources.txt
-echo "2 1.7 9" >listeners.txt
-{
-  echo "source 0 $(seq -s ' ' -f '%g 1 3' 2 0.5 17.5)"
-  echo "listener 0 $(seq -s ' ' -f '%g 1.7 9' 18 -0.5 2.5)"
-} >tracks.txt
 began=$EPOCHSECONDS
-"$root/build/match_bench" 127.0.0.1:7343 . 10 --warm 0 --listeners 8 --sources 16 >match.log
+"$root/build/earshot" bench --server 127.0.0.1:7343 --world 8x16 --spike 2000 --warm 0 --queries >match.log
 ended=$EPOCHSECONDS
 
 jq -r '.panels[] | .title as $title | .targets[]? | [$title + ": " + .legendFormat, .expr] | @tsv' \
@@ -43,6 +34,9 @@ while IFS=$'\t' read -r title query; do
   query=${query//\$instance/.*}
   expect_data "a panel has data: $title" "${query//\$__rate_interval/20s}"
 done <panels.tsv
+
+is_true 'earshot_shed_pairs_total{kind="waiting"} > 0' >/dev/null || fail "no shed work shows"
+echo "ok: the spikes' shed work shows"
 
 ask rules | jq '[.data.groups[].rules[]]' >rules.json
 expect "every rule is evaluated" 'length > 0 and all(.health == "ok")' <rules.json

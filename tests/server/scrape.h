@@ -2,9 +2,10 @@
 
 #include <curl/curl.h>
 
-#include <cmath>
 #include <cstddef>
 #include <string>
+
+#include "server/metrics_page.h"
 
 namespace earshot {
 
@@ -24,12 +25,6 @@ inline std::string Scrape(const std::string& address) {
   if (curl_easy_perform(curl) != CURLE_OK) page.clear();
   curl_easy_cleanup(curl);
   return page;
-}
-
-// NaN if the page does not have it.
-inline double MetricIn(const std::string& page, const std::string& series) {
-  const std::size_t at = page.find("\n" + series + " ");
-  return at == std::string::npos ? NAN : std::stod(page.substr(at + series.size() + 2));
 }
 
 }  // namespace earshot

@@ -1,4 +1,4 @@
-#include "bench/level.h"
+#include "cli/bench/level.h"
 
 #include <algorithm>
 #include <cmath>
