@@ -4,7 +4,7 @@ project(earshot VERSION 0.4.0 LANGUAGES C CXX)
 option(EARSHOT_TESTS "Build the tests and benchmarks" ON)
 option(EARSHOT_WERROR "Treat warnings as errors" OFF)
 option(EARSHOT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(EARSHOT_FUZZ "Build the fuzz target, with Clang" OFF)
+option(EARSHOT_FUZZ "Instrument everything for the fuzz targets, with Clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,6 +25,10 @@ if(EARSHOT_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(EARSHOT_FUZZ)
+  include(fuzz/instrument.cmake)
 endif()
 
 include(cmake/avx2.cmake)
