@@ -213,8 +213,10 @@ FuzzedServer::FuzzedServer() : state_(std::make_unique<State>()) {
                                .limits = {.mesh_memory_bytes = 8 << 20, .mesh_grace_s = 0}});
   Check(server.ok(), std::string(server.status().message()));
   state_->server = *std::move(server);
-  state_->stub = v1::AcousticsService::NewStub(
-      grpc::CreateChannel(state_->server->address(), grpc::InsecureChannelCredentials()));
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  state_->stub = v1::AcousticsService::NewStub(grpc::CreateCustomChannel(
+      state_->server->address(), grpc::InsecureChannelCredentials(), arguments));
 }
 
 FuzzedServer::~FuzzedServer() = default;

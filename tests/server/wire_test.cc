@@ -6,9 +6,11 @@
 
 #include <cstdint>
 #include <cstring>
+#include <random>
 #include <tuple>
 
 #include "earshot/v1/service.grpc.pb.h"
+#include "fuzz/server_fuzz.h"
 #include "proto/convert.h"
 #include "proto/grpc_status.h"
 #include "proto/mesh_codec.h"
@@ -233,6 +235,21 @@ TEST_F(WireTest, AStalledReaderSkipsToTheNewestPacketAndHoldsUpNobody) {
   for (v1::ListenResponse response; stalled->Read(&response);) {
   }
   EXPECT_FALSE(stalled->Finish().ok());
+}
+
+TEST(FuzzTargets, PassOnSeededInputsAndReachTheEngine) {
+  std::mt19937 random(1);
+  const auto input = [&] {
+    std::string bytes(200, 0);
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    return bytes;
+  };
+  FuzzedServer server;
+  int taken = 0;
+  for (int i = 0; i < 100; ++i) taken += server.Upload(input());
+  EXPECT_THAT(taken, testing::AllOf(testing::Gt(25), testing::Lt(90)));
+  EXPECT_GT(server.Play(""), 2);
+  for (int i = 0; i < 4; ++i) server.Play(input());
 }
 
 }  // namespace
