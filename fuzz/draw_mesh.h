@@ -33,9 +33,9 @@ inline void AddBox(const Vector& centre, const Vector& half, MeshData& mesh) {
 inline Vector DrawVector(Draw& draw) { return {draw.Small(), draw.Small(), draw.Small()}; }
 
 // A sheet of small triangles, flat or bumpy and perhaps with holes: what the simplifier looks for.
-inline void AddSheet(Draw& draw, MeshData& mesh) {
+inline void AddSheet(Draw& draw, int max_side, MeshData& mesh) {
   const Vector origin = DrawVector(draw), along = DrawVector(draw), across = DrawVector(draw);
-  const std::uint32_t columns = 1 + draw.Below(12), rows = 1 + draw.Below(12);
+  const std::uint32_t columns = 1 + draw.Below(max_side), rows = 1 + draw.Below(max_side);
   const double bump = draw.Among(std::array{0.0, 0.0, 1e-6, 1e-4, 1e-3, 4e-3, 0.02, 0.3});
   const bool has_holes = draw.OneIn(4);
   std::minstd_rand random(draw.Below(256));
@@ -82,7 +82,7 @@ inline void Spoil(Draw& draw, MeshData& mesh) {
 }
 
 // Its indices are in range, but its coordinates may be anything.
-inline MeshData DrawMesh(Draw& draw) {
+inline MeshData DrawMesh(Draw& draw, int max_side) {
   MeshData mesh = {.material_names = {"wall", "glass", ""}};
   for (int parts = draw.Below(12); parts > 0; --parts) {
     const int kind = draw.Below(4);
@@ -90,7 +90,7 @@ inline MeshData DrawMesh(Draw& draw) {
       const Vector centre = DrawVector(draw);
       AddBox(centre, DrawVector(draw), mesh);
     } else if (kind == 1 || mesh.triangles.empty()) {
-      AddSheet(draw, mesh);
+      AddSheet(draw, max_side, mesh);
     } else {
       Spoil(draw, mesh);
     }

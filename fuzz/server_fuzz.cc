@@ -29,6 +29,9 @@ using google::protobuf::FieldDescriptor;
 using Stub = v1::AcousticsService::Stub;
 
 constexpr int kMaxSteps = 3;
+// Squares along a side. Bumps are filled only on a sheet of about 30 by 30 or more.
+constexpr int kSmallSheet = 12;
+constexpr int kLargeSheet = 64;
 constexpr char kWorld[] = "fuzz";
 
 void Check(bool holds, const std::string& what) {
@@ -105,7 +108,7 @@ v1::WorldEdits Furnish(Stub& stub, Draw& draw) {
   AddBox({}, {1, 0.5, 0.5}, room);
   room.triangles.erase(room.triangles.begin() + 6, room.triangles.begin() + 8);
   AddBox({}, {0.0625, 0.375, 0.25}, screen);
-  if (draw.OneIn(4)) screen = DrawMesh(draw);
+  if (draw.OneIn(4)) screen = DrawMesh(draw, kSmallSheet);
 
   const auto bands = [](float value) {
     BandValues values;
@@ -225,9 +228,10 @@ bool FuzzedServer::Upload(std::string_view input) {
   Draw draw(input);
   const std::size_t chunk_count = (1 + draw.Below(256)) % 8;
   const double unit = draw.OneIn(4) ? draw.Number(1) : 1;
+  const int max_side = draw.OneIn(4) ? kLargeSheet : kSmallSheet;
   const bool is_raw = draw.OneIn(16);
   std::string bytes =
-      is_raw ? std::string(draw.Bytes(draw.Below(256))) : EncodeMesh(DrawMesh(draw));
+      is_raw ? std::string(draw.Bytes(draw.Below(256))) : EncodeMesh(DrawMesh(draw, max_side));
   while (!bytes.empty() && draw.OneIn(8)) {
     const std::size_t place = draw.Bits<std::uint16_t>() % bytes.size();
     const std::size_t cut = draw.Below(5);
