@@ -1,5 +1,6 @@
 #include "cli/serve_command.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <chrono>
@@ -42,6 +43,11 @@ void Serve(ServerOptions options, const SecretPaths& paths) {
   options.tls_client_ca = ReadPem("--tls-client-ca", paths.tls_client_ca);
   CaptureLibraryLogs(options.log_format, options.log_level);
 
+  // Left alone, the C library raises these as worlds come and go, until each of its arenas keeps
+  // tens of megabytes that no trim gives back. No thread has started yet.
+  for (const int threshold : {M_MMAP_THRESHOLD, M_TRIM_THRESHOLD}) {
+    mallopt(threshold, 2 << 20);  // NOLINT(concurrency-mt-unsafe)
+  }
   std::signal(SIGXFSZ, SIG_IGN);  // A mesh over `ulimit -f` is then refused, as on a full disk.
 
   // Blocked before any thread starts, so that all inherit the mask and only sigwait() sees them.

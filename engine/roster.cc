@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <limits>
+#include <tuple>
 #include <utility>
 
 #include "engine/limit.h"
@@ -31,7 +32,7 @@ float Moved(const Endpoint& now, const Endpoint& last, const Upheaval& upheaval)
 }
 
 double LoudestAt(std::span<const Pose> listeners, const Pose& source) {
-  double nearest_m = kInfinity;
+  double nearest_m = std::numeric_limits<double>::infinity();
   for (const Pose& listener : listeners) {
     const Position &a = listener.position_m, &b = source.position_m;
     nearest_m = std::min(nearest_m, std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]));
@@ -75,20 +76,23 @@ void Roster::Forget() {
 
 std::size_t Roster::Admit(std::size_t room, std::span<const Pose> listeners) {
   std::vector<std::pair<double, Member*>> newcomers;
+  std::vector<const Member*> waiters;
   for (auto& [id, member] : members_) {
-    member.waits = false;
+    if (std::exchange(member.waits, false)) waiters.push_back(&member);
     if (member.index == kNone) newcomers.emplace_back(0, &member);
   }
   if (newcomers.size() <= room) return 0;
+  // Otherwise a stream of louder sounds would keep a quiet voice out for ever.
+  const Member* oldest = nullptr;
+  if (!waiters.empty() && waiters.size() < newcomers.size()) {
+    oldest = std::ranges::min(waiters, {}, [](const Member* member) { return member->pose.life; });
+  }
   for (auto& [loudness, member] : newcomers) loudness = LoudestAt(listeners, member->pose);
-  std::ranges::stable_sort(newcomers, std::greater(), &std::pair<double, Member*>::first);
+  std::ranges::sort(newcomers, {}, [&](const auto& newcomer) {
+    return std::tuple(newcomer.second != oldest, -newcomer.first, newcomer.second->pose.id);
+  });
   for (const auto& [loudness, member] : std::span(newcomers).subspan(room)) member->waits = true;
   return newcomers.size() - room;
-}
-
-std::size_t Roster::CountSettled() const {
-  return std::ranges::count_if(members_,
-                               [](const auto& entry) { return entry.second.index != kNone; });
 }
 
 const Pose* Roster::Find(std::uint64_t id) const {

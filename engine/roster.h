@@ -48,10 +48,10 @@ class Roster {
   void Forget();
 
   // Lets `room` of the new sources into the next update: those that would be loudest at one of
-  // `listeners`, in free field. Returns how many must wait. Poses() and Advance() leave those out.
+  // `listeners`, in free field, and while more keep coming the one that has waited longest. Returns
+  // how many must wait. Poses() and Advance() leave those out.
   std::size_t Admit(std::size_t room, std::span<const Pose> listeners);
 
-  [[nodiscard]] std::size_t CountSettled() const;  // Those who are not new.
   [[nodiscard]] bool empty() const { return members_.empty(); }
   [[nodiscard]] const Pose* Find(std::uint64_t id) const;  // Null if there is none.
   [[nodiscard]] std::vector<Pose> Poses() const;           // In order of id.

@@ -57,9 +57,8 @@ void World::State::Update(const Pause& pause, const Pause& brief_pause) {
   if (pipeline == nullptr) pipeline = NewPipeline(options);  // Finds a missing device early.
   if (listeners.empty()) return Rest();
   next.listeners = listeners.Poses();
-  const std::size_t heard_by = next.listeners.size(), settled = sources.CountSettled();
-  const std::size_t waiting =
-      sources.Admit(RoomForSources(budget.work, heard_by, settled), next.listeners);
+  const std::size_t waiting = sources.Admit(
+      RoomForSources(budget.work - stats.work, next.listeners.size()), next.listeners);
   next.sources = sources.Poses();
   LayOut(listeners.Middle());
   Frame frame = Setting();
@@ -75,10 +74,7 @@ void World::State::Update(const Pause& pause, const Pause& brief_pause) {
     if (paused_failure) std::rethrow_exception(std::exchange(paused_failure, nullptr));
   };
   stats = pipeline->Update(frame, last.packets, next.packets, pause ? checked_pause : pause);
-  stats.waiting_pairs = heard_by * waiting;
-  if (2 * stats.traced_pairs >= heard_by * next.sources.size()) {
-    stats.work = WorkOf(heard_by, settled, next.sources.size() - settled);
-  }
+  stats.waiting_pairs = next.listeners.size() * waiting;
   next.bodies = std::move(frame.bodies);
   unmuted = WithoutMuted(next);
   std::swap(last, next);

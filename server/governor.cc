@@ -1,6 +1,7 @@
 #include "server/governor.h"
 
 #include <algorithm>
+#include <array>
 
 namespace earshot {
 namespace {
@@ -14,16 +15,39 @@ constexpr int kShortRun = 3;
 constexpr int kEasyRun = 10;
 constexpr int kTimelyRun = 50;
 
-constexpr double kYouthSeconds = 5;
-constexpr double kLeastMeasuredSeconds = 2;
+// The cost of less work than this is mostly overhead.
+constexpr double kLeastTellingWork = 100;
+// One slow update, as at a change of level, counts as at most this many usual ones.
+constexpr double kMostSurge = 3;
+constexpr double kFading = 1.01;
+constexpr std::uint64_t kYoungUpdates = 50;
+constexpr double kLeastMeasuredSeconds = 1.5;
 constexpr double kMemorySeconds = 3;
+// Roughly what an update would cost with no thrift, over what it costs at each step.
+constexpr std::array<double, Budget::kMaxThrift + 1> kUnshedCost = {1, 1.15, 1.3, 1.8};
+
+double ShareOfFilling(const UpdateStats& stats) {
+  double all_s = 1e-9, filling_s = 0;
+  for (const auto& [name, seconds] : stats.stages) {
+    all_s += seconds;
+    if (name == "patches" || name == "cache_fill" || name == "passages" || name == "routes")
+      filling_s += seconds;
+  }
+  return filling_s / all_s;
+}
 
 }  // namespace
 
 void Governor::Record(const Lap& lap, const UpdateStats& stats) {
-  const bool is_first = age_s_ == 0;  // Every pair was new, and every cache empty.
+  if (stats.work >= kLeastTellingWork) cpu_s_per_work_ = lap.cpu_s / stats.work;
+  if (++updates_ == 1) return;  // Every pair was new, and every cache empty.
   Measure(lap, stats);
-  if (!is_first) Steer(lap, stats);
+  Steer(lap, stats);
+}
+
+// Filling a new level's caches is dear, but soon over.
+bool Governor::IsSettlingIn(const UpdateStats& stats) const {
+  return stats.is_filling && updates_ < kYoungUpdates;
 }
 
 void Governor::Steer(const Lap& lap, const UpdateStats& stats) {
@@ -31,7 +55,7 @@ void Governor::Steer(const Lap& lap, const UpdateStats& stats) {
   short_of_time_ = is_short ? short_of_time_ + 1 : 0;
   if (is_short || stats.waiting_pairs > 0) {
     in_time_ = at_ease_ = 0;
-    const bool is_lasting = short_of_time_ > kShortRun && age_s_ > kYouthSeconds;
+    const bool is_lasting = short_of_time_ > kShortRun && !IsSettlingIn(stats);
     if (thrift_ < (is_lasting ? Budget::kMaxThrift : Budget::kMaxQuietThrift)) ++thrift_;
     return;
   }
@@ -43,25 +67,29 @@ void Governor::Steer(const Lap& lap, const UpdateStats& stats) {
 }
 
 void Governor::Measure(const Lap& lap, const UpdateStats& stats) {
-  age_s_ += lap.since_s;
-  if (stats.work > 0) cpu_s_per_work_ = lap.cpu_s / stats.work;
-  // Filling a new level's caches is dear, but soon over.
-  if (stats.is_filling && age_s_ < kYouthSeconds) return;
+  // A short update does not ask for all the threads, so it only lets the last figure fade.
+  got_cores_ = lap.took_s > kAtEase * period_s_ ? lap.cpu_s / lap.took_s
+                                                : std::min(kFading * got_cores_, kAnyCores);
+  double cpu_s = lap.cpu_s;
+  if (IsSettlingIn(stats)) cpu_s *= 1 - ShareOfFilling(stats);
+  if (stats.slowed_pairs > 0) cpu_s *= kUnshedCost[thrift_];
+  if (measured_s_ > 0)
+    cpu_s = std::min(cpu_s, period_s_ * std::max(kMostSurge * update_cores_, 0.1));
   measured_s_ += lap.since_s;
   const double gain = std::min(lap.since_s / std::min(measured_s_, kMemorySeconds), 1.0);
-  update_cores_ += gain * (lap.cpu_s / period_s_ - update_cores_);
+  update_cores_ += gain * (cpu_s / period_s_ - update_cores_);
   other_cores_ += gain * (lap.other_cpu_s / lap.since_s - other_cores_);
-  if (thrift_ == 0) unshed_update_cores_ = update_cores_;
 }
 
 Budget Governor::BudgetFor(double cores) const {
   if (cpu_s_per_work_ == 0) return {.thrift = thrift_};
-  return {thrift_, (kPlanned * cores - other_cores_) * period_s_ / cpu_s_per_work_};
+  const double planned = kPlanned * std::min(cores - other_cores_, got_cores_);
+  return {thrift_, planned * period_s_ / cpu_s_per_work_};
 }
 
 std::optional<double> Governor::need() const {
   if (measured_s_ < kLeastMeasuredSeconds) return std::nullopt;
-  return std::max(update_cores_, unshed_update_cores_) + other_cores_;
+  return update_cores_ + other_cores_;
 }
 
 }  // namespace earshot

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "engine/budget.h"
@@ -25,10 +26,13 @@ class Governor {
   // For the next update, if the world can count on that many cores.
   [[nodiscard]] Budget BudgetFor(double cores) const;
 
-  // In cores, at the full rate and effort. Unknown until it has run for a few seconds.
+  // In cores, at the full rate and effort. Unknown until it has run for a second or two.
   [[nodiscard]] std::optional<double> need() const;
 
  private:
+  static constexpr double kAnyCores = 1024;
+
+  [[nodiscard]] bool IsSettlingIn(const UpdateStats& stats) const;
   void Steer(const Lap& lap, const UpdateStats& stats);
   void Measure(const Lap& lap, const UpdateStats& stats);
 
@@ -39,11 +43,11 @@ class Governor {
   int in_time_ = 0;
   int at_ease_ = 0;
 
-  double age_s_ = 0;
+  std::uint64_t updates_ = 0;
   double measured_s_ = 0;
   double cpu_s_per_work_ = 0;
+  double got_cores_ = kAnyCores;  // By its last long update. Other programs may take some.
   double update_cores_ = 0;
-  double unshed_update_cores_ = 0;
   double other_cores_ = 0;
 };
 

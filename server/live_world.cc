@@ -370,12 +370,13 @@ absl::StatusOr<std::vector<EncodedPacket>> LiveWorld::UpdateAndPublish(Demand de
   // What was traced before a sleep is too old to pass on, or to answer a query with.
   const bool had_slept = std::exchange(has_slept_, false);
   if (had_slept) pass_due_ = Clock::time_point::max();
-  give_way(had_slept ? Busy::kFilling : Busy::kUpdating);
+  const Busy busy = had_slept ? Busy::kFilling : Busy::kUpdating;
+  give_way(busy);
   demand.Merge(*readers_.demand());
   const double bulk_s = seat_.account().bulk_s;
   absl::StatusOr<std::vector<EncodedPacket>> packets = match_->Update(
-      demand, load_ ? governor_.BudgetFor(load_->Available()) : Budget(),
-      [&] { give_way(Busy::kUpdating); }, [&] { give_way(Busy::kFilling); });
+      demand, load_ ? governor_.BudgetFor(load_->Available()) : Budget(), [&] { give_way(busy); },
+      [&] { give_way(Busy::kFilling); });
   update_cpu_s_ = seat_.account().bulk_s - bulk_s;
   last_update_took_ = Clock::now() - update_start_;
   if (packets.ok()) {

@@ -20,8 +20,9 @@ namespace earshot {
 // Shares a number of threads among worlds. Each world brings a thread of its own, which runs only
 // while FairShares gives it one of that number, and is lent helpers for any more. Thread-safe.
 //
-// Whoever is given a thread starts at once, and whoever loses one stops at its next Take(). So work
-// that cannot pause holds nobody up, and for that long the system shares the cores.
+// Whoever is given a thread starts at once, and whoever loses one stops at its next Take(). So
+// urgent work does not wait for a pause, and until one comes the system shares the cores. Time is
+// counted only at Take(), so bulk work may have to wait for one.
 class Scheduler {
  public:
   class Seat;

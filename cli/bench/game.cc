@@ -147,7 +147,7 @@ class Game::Session {
     edits.sources.back().position_m = Under(ear, kFirstMarkMetres + kMetresPerMark * mark);
     std::erase_if(edits.listeners,
                   [&](const auto& entry) { return players_[entry.listener.id].is_away; });
-    const std::int64_t beat = frame % kFramesPerSpike;
+    const auto beat = static_cast<int>(frame % kFramesPerSpike);
     for (std::size_t i = 0; i < options_.spike_sources; ++i) {
       const SourceId id = size_.sources + i;
       if (beat == 2 * kFrameRate) edits.removed_sources.push_back(id);

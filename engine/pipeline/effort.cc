@@ -127,20 +127,25 @@ std::size_t CountSlowed(const Effort& effort, std::span<const Plan> plans, std::
   return slowed;
 }
 
-double WorkOf(std::size_t listeners, std::size_t settled_sources, std::size_t new_sources) {
-  const std::size_t sources = settled_sources + new_sources;
-  const double pairs_each =
-      static_cast<double>(settled_sources) + kNewPairWork * static_cast<double>(new_sources);
-  return static_cast<double>(listeners) * (kListenerWork * Boost(listeners) + pairs_each) +
-         static_cast<double>(sources) * kSourceWork * Boost(sources);
+double WorkOf(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
+              std::span<const Plan> plans) {
+  const auto rays = [](std::span<const Endpoint> all) {
+    const auto is_needed = [](const Endpoint& end) { return end.is_needed != 0; };
+    return static_cast<double>(std::ranges::count_if(all, is_needed)) * Boost(all.size());
+  };
+  const auto pairs = [&](Plan plan) {
+    return static_cast<double>(std::ranges::count(plans, plan));
+  };
+  return kListenerWork * rays(listeners) + kSourceWork * rays(sources) + pairs(Plan::kTrace) +
+         kNewPairWork * pairs(Plan::kStart);
 }
 
-std::size_t RoomForSources(double work, std::size_t listeners, std::size_t settled_sources) {
-  // Some 20 ms of one core, so that a world that is always late still gets its new sources.
-  constexpr double kLeastSpare = 2000, kFewest = 8, kAll = 1 << 30;
-  const double spare = std::max(kLeastSpare, work - WorkOf(listeners, settled_sources, 0));
+std::size_t RoomForSources(double spare_work, std::size_t listeners) {
+  // Some 10 ms of one core, so that a world that is always late still gets its new sources.
+  constexpr double kLeastSpare = 1000, kFewest = 8, kAll = 1 << 30;
   const double each = kSourceWork + kNewPairWork * static_cast<double>(listeners);
-  return static_cast<std::size_t>(std::clamp(spare / each, kFewest, kAll));
+  return static_cast<std::size_t>(
+      std::clamp(std::max(kLeastSpare, spare_work) / each, kFewest, kAll));
 }
 
 CacheEffort CacheEffortFor(Quality quality, const Layout& layout) {

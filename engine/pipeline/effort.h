@@ -53,10 +53,11 @@ Rota RotaAfter(const Rota& last, Quality quality, const Lineup& lineup);
 // The pairs that thrift has put at a slower pace. Each listener has `sources` of the plans.
 std::size_t CountSlowed(const Effort& effort, std::span<const Plan> plans, std::size_t sources);
 
-// A model of an update's cost, in which a settled pair counts as 1.
-double WorkOf(std::size_t listeners, std::size_t settled_sources, std::size_t new_sources);
-// How many new sources an update of that much work can take.
-std::size_t RoomForSources(double work, std::size_t listeners, std::size_t settled_sources);
+// A model of the cost of what an update traces, in which a pair with a past counts as 1.
+double WorkOf(std::span<const Endpoint> listeners, std::span<const Endpoint> sources,
+              std::span<const Plan> plans);
+// How many new sources that much more work pays for.
+std::size_t RoomForSources(double spare_work, std::size_t listeners);
 
 // For the visibility cache.
 struct CacheEffort {

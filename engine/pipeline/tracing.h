@@ -49,6 +49,7 @@ class Tracing {
     if (std::any_of(listeners.begin(), listeners.end(), is_needed)) {
       TraceEndpoints();
       stats.rays = RaysOf(listeners_, listeners) + RaysOf(sources_, sources_.endpoints.Read());
+      stats.work = WorkOf(listeners, sources_.endpoints.Read(), plans);
       stats.is_filling = cache_.is_filling();
     }
     if (stats.traced_pairs > 0) {

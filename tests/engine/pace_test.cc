@@ -206,6 +206,31 @@ TEST_P(PaceTest, NewSourcesThatDoNotFitTheBudgetWaitQuietestLast) {
   }
 }
 
+TEST_P(PaceTest, AStreamOfLouderSourcesDoesNotKeepAQuietOneOut) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
+  for (ListenerId id = 0; id < kListeners; ++id) room.PlaceListener(id, kRoomListener);
+  room.world().SetBudget({.work = 0});
+  room.PlaceSource(0, kRoomSource);
+  for (const SourceId first : {100, 200}) {
+    for (SourceId id = first; id < first + 10; ++id) room.PlaceSource(id, {6, 1.5, 5});
+    room.Update(1);
+    EXPECT_EQ(Heard::In(room.world().packets()[0]).audible, first == 200);
+  }
+}
+
+TEST_P(PaceTest, WorkCountsOnlyWhatIsTraced) {
+  Room room(BoxMesh(kRoomSize), Uniform(0.2f, 0.5f), Options());
+  room.PlaceListener(0, kRoomListener);
+  room.Update(2);
+  const double listener_work = room.world().stats().work;
+  EXPECT_GT(listener_work, 0);
+  ASSERT_TRUE(room.world().SetSource({.id = 0, .position_m = kRoomSource, .range = 1}).ok());
+  room.Update(1);
+  EXPECT_EQ(room.world().stats().work, listener_work);
+  room.Update(60);
+  EXPECT_EQ(room.world().stats().work, 0);
+}
+
 TEST_P(PaceTest, PassesInTheMiddleOfFillingChangeNoUpdate) {
   WorldOptions options = Options();
   options.spreads_fills = true;

@@ -176,13 +176,23 @@ TEST_F(GovernorTest, ThriftComesOnlyWithLatenessAndGoesAgain) {
 }
 
 TEST_F(GovernorTest, NeitherFillingNorSheddingHidesWhatAWorldNeeds) {
-  Laps(10, 0.08, 0.15, {.is_filling = true});
+  const UpdateStats filling = {.stages = {{"rays", 0.02}, {"cache_fill", 0.03}},
+                               .is_filling = true};
+  Laps(10, 0.05, 0.1, filling);
   EXPECT_EQ(governor_.need(), std::nullopt);
-  Laps(30, 0.05);
-  EXPECT_NEAR(governor_.need().value_or(0), 0.5, 1e-9);
+  Laps(10, 0.05, 0.1, filling);
+  EXPECT_NEAR(governor_.need().value_or(0), 0.5, 1e-6);
+  Laps(10, 0.05);
   EXPECT_GT(governor_.BudgetFor(2).work, 2 * governor_.BudgetFor(1).work);
-  Laps(100, 0.2, 0.02);
-  EXPECT_NEAR(governor_.need().value_or(0), 0.5, 0.02);
+  Laps(100, 0.2, 0.022, {.slowed_pairs = 1, .work = 400});
+  EXPECT_NEAR(governor_.need().value_or(0), 0.5, 0.05);
+  EXPECT_LT(governor_.BudgetFor(2).work, 400);  // It is not getting those cores.
+}
+
+TEST_F(GovernorTest, OneSlowUpdateDoesNotFillTheServer) {
+  Laps(40, 0.05);
+  governor_.Record({.took_s = 1, .cpu_s = 2, .since_s = 1}, {});
+  EXPECT_LT(governor_.need().value_or(2), 0.8);
 }
 
 TEST(LoadTest, ABurstOfWorldsIsTakenAsFarAsThereIsRoom) {
