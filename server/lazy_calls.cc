@@ -20,8 +20,9 @@ LazyCalls::LazyCalls(std::unique_ptr<grpc::ServerCompletionQueue> queue)
 void LazyCalls::Stop() {
   if (!thread_.joinable()) return;
   {
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     is_open_ = false;
+    ended_.wait(lock, [&] { return calls_ == 0; });
   }
   queue_->Shutdown();
   thread_.join();
@@ -32,9 +33,12 @@ void LazyCalls::Start(Request request, Serve serve) {
   serve_ = std::move(serve);
   on_call_ = [this](bool ok) {
     std::unique_ptr<LazyCall> call = std::move(next_);
-    if (!ok) return false;  // The server is stopping.
-    serve_(std::move(call));
-    Await();
+    if (ok) {
+      serve_(std::move(call));
+      Await();
+    } else {  // The server is stopping.
+      EndCall();
+    }
     return false;
   };
   Await();
@@ -43,9 +47,15 @@ void LazyCalls::Start(Request request, Serve serve) {
 void LazyCalls::Await() {
   const std::lock_guard lock(mutex_);
   if (!is_open_) return;
+  ++calls_;
   next_ = std::make_unique<LazyCall>(*this);
   next_->context.AsyncNotifyWhenDone(&next_->on_done);
   request_(*next_, queue_.get(), &on_call_);
+}
+
+void LazyCalls::EndCall() {
+  const std::lock_guard lock(mutex_);
+  if (--calls_ == 0) ended_.notify_one();
 }
 
 void LazyCalls::Hurry() {
@@ -99,7 +109,10 @@ void LazyReactor::StartWrite(const grpc::ByteBuffer* message, grpc::WriteOptions
 void LazyReactor::Finish(const grpc::Status& status) { call_->writer.Finish(status, &on_sent_); }
 
 void LazyReactor::Release() {
-  if (--awaited_ == 0) OnDone();
+  if (--awaited_ > 0) return;
+  LazyCalls& owner = call_->owner;
+  OnDone();  // May destroy this.
+  owner.EndCall();
 }
 
 }  // namespace earshot

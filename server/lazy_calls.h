@@ -44,13 +44,17 @@ class LazyCalls {
 
   // Comes once the server has started. `serve` runs on the queue's thread.
   void Start(Request request, Serve serve);
-  // Comes after the server has been shut down, and before it is destroyed.
+  // Comes after the server has been shut down, and before it is destroyed. Waits for the calls that
+  // are still ending, since gRPC aborts if one starts an operation on a closed queue.
   void Stop();
   // Ends the thread's sleep, or forestalls its next.
   void Hurry();
 
  private:
+  friend class LazyReactor;
+
   void Await();
+  void EndCall();
   void Run();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
@@ -59,8 +63,10 @@ class LazyCalls {
   std::unique_ptr<LazyCall> next_;
   LazyEvent on_call_;
 
-  std::mutex mutex_;  // Guards the two members after `hurry_`.
+  std::mutex mutex_;  // Guards the three members after `ended_`.
   std::condition_variable hurry_;
+  std::condition_variable ended_;
+  int calls_ = 0;  // With the one that is awaited.
   bool is_hurried_ = false;
   bool is_open_ = true;
   std::thread thread_;
