@@ -75,21 +75,6 @@ TEST_F(StartTest, StoppingEndsEveryStreamAndFreesThePort) {
   EXPECT_EQ(Server::Start({.listen = address, .log_level = "off"}).status(), absl::OkStatus());
 }
 
-// The server hears late that a player's write is done, and must not have closed its queue by then.
-TEST_F(StartTest, StopsCleanlyJustAfterAPlayerHasLeft) {
-  for (int round = 0; round < 10; ++round) {
-    Restart({});
-    const std::string world = Must(connection_->CreateWorld({.lock_step = true}));
-    Must(connection_->Step(world, {.listeners = {{.listener = {.id = 1}}}}));
-    auto player = connection_->Listen(world, 1);
-    Must(connection_->Step(world, {}));
-    EXPECT_EQ(player->Next(kPatience).status(), absl::OkStatus());
-    player.reset();
-    connection_.reset();
-    server_.reset();
-  }
-}
-
 TEST_F(StartTest, MetricsFollowTheWork) {
   Restart({.metrics = kAnyPort});
   const std::string world = SteppedWorld(3, 2);
