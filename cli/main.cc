@@ -226,7 +226,7 @@ int Fail(const std::string& message, int status = EXIT_FAILURE) {
 // CLI11 would quote every stray word, and `--tls-key $(cat key)` makes such words of a secret.
 std::string FirstStray(const CLI::App& app, int argc, char** argv) {
   const std::string word = app.remaining(true).at(0);
-  const std::string name = word.substr(0, word.find('='));
+  std::string name = word.substr(0, word.find('='));
   const bool is_name = (name.starts_with("--") || app.get_subcommands().empty()) &&
                        name.find_first_not_of("-abcdefghijklmnopqrstuvwxyz") == std::string::npos;
   if (is_name) return name;
