@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -14,9 +13,11 @@
 #include "engine/validate.h"
 #include "proto/convert.h"
 #include "proto/mesh_codec.h"
-#include "server/edit_ledger.h"
+#include "server/calls.h"
+#include "server/drive_stream.h"
 #include "server/lazy_calls.h"
 #include "server/packet_stream.h"
+#include "server/upload_reactor.h"
 
 namespace earshot {
 namespace {
@@ -26,28 +27,6 @@ using grpc::CallbackServerContext;
 using WriteStream = PacketStream<grpc::ServerWriteReactor<ByteBuffer>>;
 
 constexpr int kMaxHashes = 16'384;  // In one FindMissingMeshes.
-
-template <typename Message>
-absl::Status Parse(ByteBuffer bytes, Message& message) {
-  if (grpc::SerializationTraits<Message>::Deserialize(&bytes, &message).ok()) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the request is not a valid ", message.GetTypeName()));
-}
-
-template <typename Reactor>
-void Conclude(Reactor* reactor, const absl::Status& status, Telemetry& telemetry) {
-  reactor->Finish(ToGrpc(status.ok() ? status : telemetry.Refuse(status)));
-}
-
-double UnitOf(const auto& request) {
-  return request.has_metres_per_unit() ? request.metres_per_unit() : 1;
-}
-
-std::optional<std::string> OwnerOf(const auto& request) {
-  return request.owner().empty() ? std::nullopt : std::optional(request.owner());
-}
 
 // The plain forms hold paths that are too faint to hear, which would tell a cheat too much.
 absl::Status CheckSeat(const Seat& seat, const v1::ListenRequest& request) {
@@ -59,167 +38,6 @@ absl::Status CheckSeat(const Seat& seat, const v1::ListenRequest& request) {
   }
   return absl::OkStatus();
 }
-
-class UploadReactor final : public grpc::ServerReadReactor<v1::UploadMeshRequest> {
- public:
-  UploadReactor(absl::StatusOr<Caller> caller, v1::UploadMeshResponse* response, Throttle& throttle,
-                MeshStore& meshes, Telemetry& telemetry)
-      : response_(response), throttle_(throttle), meshes_(meshes), telemetry_(telemetry) {
-    caller = throttle.PassStream(std::move(caller), place_);
-    if (caller.ok()) {
-      tenant_ = caller->tenant;
-      StartRead(&request_);
-    } else {
-      Conclude(this, caller.status(), telemetry_);
-    }
-  }
-
- private:
-  void OnReadDone(bool ok) override {
-    if (!ok) return Store();
-    const absl::Status status = CatchOutOfMemory([&] { return Append(); });
-    status.ok() ? StartRead(&request_) : Conclude(this, status, telemetry_);
-  }
-
-  void OnDone() override { delete this; }
-
-  // The declared size is only ever a limit: memory grows with the bytes that arrive.
-  absl::Status Append() {
-    if (hash_.empty()) {
-      if (absl::Status status = ValidateMeshHash(request_.mesh_hash()); !status.ok()) return status;
-      hash_ = request_.mesh_hash();
-      size_ = request_.size_bytes();
-      metres_per_unit_ = UnitOf(request_);
-      if (absl::Status status = ValidateUnit(metres_per_unit_); !status.ok()) return status;
-      if (absl::Status status = FindRoom(); !status.ok()) return status;
-    }
-    if (request_.chunk().size() > size_ - bytes_.size()) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the chunks hold more than size_bytes, which is ", size_));
-    }
-    const std::size_t grown = bytes_.size() + request_.chunk().size();
-    if (absl::Status status = memory_->Resize(grown); !status.ok()) return status;
-    bytes_ += request_.chunk();
-    telemetry_.mesh_bytes_received.Increment(static_cast<double>(request_.chunk().size()));
-    return absl::OkStatus();
-  }
-
-  absl::Status FindRoom() {
-    if (size_ > kMaxMeshBytes) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("size_bytes is ", size_, "; the limit is ", kMaxMeshBytes));
-    }
-    const absl::StatusOr<Share> memory = throttle_.StartUpload(size_);
-    if (!memory.ok()) return memory.status();
-    memory_ = *memory;
-    return meshes_.CheckRoom({tenant_, hash_}, size_, metres_per_unit_);
-  }
-
-  [[nodiscard]] absl::Status CheckComplete() const {
-    if (hash_.empty()) return absl::InvalidArgumentError("the upload has no request");
-    if (bytes_.size() != size_) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("the upload ended after ", bytes_.size(), " of its ", size_, " bytes"));
-    }
-    return absl::OkStatus();
-  }
-
-  void Store() {
-    if (const absl::Status status = CheckComplete(); !status.ok()) {
-      return Conclude(this, status, telemetry_);
-    }
-    meshes_.Add({tenant_, hash_}, std::move(bytes_), metres_per_unit_,
-                [this](const MeshResult& mesh) {
-                  memory_.reset();  // Before the client can start its next.
-                  if (mesh.ok()) response_->set_triangle_count((*mesh)->triangle_count());
-                  Conclude(this, mesh.status(), telemetry_);
-                });
-  }
-
-  v1::UploadMeshResponse* const response_;
-  Throttle& throttle_;
-  MeshStore& meshes_;
-  Telemetry& telemetry_;
-  v1::UploadMeshRequest request_;
-  Tenant tenant_;
-  MeshHash hash_;
-  std::uint64_t size_ = 0;
-  double metres_per_unit_ = 1;
-  StreamPlace place_;
-  Share memory_;
-  std::string bytes_;
-};
-
-class DriveStream final : public PacketStream<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>> {
- public:
-  DriveStream(Telemetry& telemetry, Throttle& throttle, WorldRegistry& worlds)
-      : PacketStream(telemetry), throttle_(throttle), worlds_(worlds) {}
-
-  void Start(Leases& leases, const Caller& caller) {
-    tenant_ = caller.tenant;
-    Limit(leases, caller);
-    ReadNext();
-  }
-
- private:
-  void ReadNext() {
-    IfOpen([&] { StartRead(&incoming_); });
-  }
-
-  void OnReadDone(bool ok) override {
-    if (!ok) {
-      const std::lock_guard lock(ledger_mutex_);
-      input_ended_ = true;
-      if (ledger_.all_applied()) OnEnd(absl::OkStatus());
-      return;
-    }
-    v1::DriveWorldRequest request;
-    absl::Status status = Parse(incoming_, request);
-    incoming_.Clear();
-    if (status.ok() && !world_) {
-      const auto world = worlds_.Find(tenant_, request.world_id(), OwnerOf(request));
-      status = world.ok() ? Follow(*world, {.packets = !request.omit_packets()}, request.form())
-                          : world.status();
-    }
-    if (!status.ok()) return Refuse(status);
-    const std::size_t bytes = request.SpaceUsedLong();
-    const absl::StatusOr<Share> memory = throttle_.HoldRequest(tenant_, bytes);
-    if (!memory.ok()) return Refuse(memory.status());
-
-    std::unique_lock lock(ledger_mutex_);
-    const std::size_t cost = ledger_.Add(bytes);
-    lock.unlock();
-    world_->Edit(std::move(*request.mutable_edits()),
-                 [this, keep = self_, cost, share = *memory](absl::StatusOr<EditOutput> output) {
-                   if (output.ok()) share->Resize(output->geometry_bytes).IgnoreError();
-                   output.ok() ? OnApplied(*std::move(output), cost) : OnEnd(output.status());
-                 });
-    lock.lock();
-    wants_read_ = true;
-    ReadIfThereIsRoom();
-  }
-
-  void OnApplied(EditOutput output, std::size_t cost) {
-    const std::lock_guard lock(ledger_mutex_);
-    if (const auto report = ledger_.Record(std::move(output), cost)) Send(*report);
-    if (input_ended_ && ledger_.all_applied()) OnEnd(absl::OkStatus());
-    ReadIfThereIsRoom();
-  }
-
-  // Needs `ledger_mutex_`.
-  void ReadIfThereIsRoom() {
-    if (ledger_.has_room() && std::exchange(wants_read_, false)) ReadNext();
-  }
-
-  Throttle& throttle_;
-  WorldRegistry& worlds_;
-  Tenant tenant_;
-  ByteBuffer incoming_;
-  std::mutex ledger_mutex_;  // Guards all below. Never held while calling the world.
-  EditLedger ledger_;
-  bool wants_read_ = false;
-  bool input_ended_ = false;
-};
 
 // What a game server's request holds while it waits for its world.
 struct Errand {
