@@ -38,7 +38,12 @@ double ShareOfFilling(const UpdateStats& stats) {
 
 }  // namespace
 
-void Governor::Record(const Lap& lap, const UpdateStats& stats) {
+void Governor::Record(Lap lap, const UpdateStats& stats) {
+  if (IsSettlingIn(stats)) {  // Shedding would not speed the filling, only make the sound rougher.
+    const double own_share = 1 - ShareOfFilling(stats);
+    lap.took_s *= own_share;
+    lap.cpu_s *= own_share;
+  }
   if (stats.work >= kLeastTellingWork) cpu_s_per_work_ = lap.cpu_s / stats.work;
   if (++updates_ == 1) return;  // Every pair was new, and every cache empty.
   Measure(lap, stats);
@@ -71,7 +76,6 @@ void Governor::Measure(const Lap& lap, const UpdateStats& stats) {
   got_cores_ = lap.took_s > kAtEase * period_s_ ? lap.cpu_s / lap.took_s
                                                 : std::min(kFading * got_cores_, kAnyCores);
   double cpu_s = lap.cpu_s;
-  if (IsSettlingIn(stats)) cpu_s *= 1 - ShareOfFilling(stats);
   if (stats.slowed_pairs > 0) cpu_s *= kUnshedCost[thrift_];
   if (measured_s_ > 0)
     cpu_s = std::min(cpu_s, period_s_ * std::max(kMostSurge * update_cores_, 0.1));

@@ -21,7 +21,7 @@ class Governor {
  public:
   explicit Governor(double period_s) : period_s_(period_s) {}
 
-  void Record(const Lap& lap, const UpdateStats& stats);
+  void Record(Lap lap, const UpdateStats& stats);
 
   // For the next update, if the world can count on that many cores.
   [[nodiscard]] Budget BudgetFor(double cores) const;

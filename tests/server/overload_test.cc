@@ -189,6 +189,12 @@ TEST_F(GovernorTest, NeitherFillingNorSheddingHidesWhatAWorldNeeds) {
   EXPECT_LT(governor_.BudgetFor(2).work, 400);  // It is not getting those cores.
 }
 
+TEST_F(GovernorTest, FillingANewLevelsCachesShedsNothingUnlessItGoesOn) {
+  const UpdateStats filling = {.stages = {{"rays", 0.05}, {"cache_fill", 0.1}}, .is_filling = true};
+  EXPECT_EQ(Laps(30, 0.15, 0.3, filling), 0);
+  EXPECT_EQ(Laps(30, 0.15, 0.3, filling), Budget::kMaxThrift);
+}
+
 TEST_F(GovernorTest, OneSlowUpdateDoesNotFillTheServer) {
   Laps(40, 0.05);
   governor_.Record({.took_s = 1, .cpu_s = 2, .since_s = 1}, {});
