@@ -13,14 +13,6 @@ add_library(earshot_audio_measure support/audio_measure.cc)
 target_include_directories(earshot_audio_measure PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(earshot_audio_measure PRIVATE PkgConfig::KISSFFT)
 
-if(EARSHOT_HAS_CUDA)
-  add_library(earshot_hopper_check OBJECT support/hopper_check.cu)
-  set_target_properties(earshot_hopper_check PROPERTIES CUDA_ARCHITECTURES 90-real)
-  target_include_directories(earshot_hopper_check PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(earshot_hopper_check PRIVATE
-    $<TARGET_PROPERTY:earshot_engine,COMPILE_OPTIONS>)
-endif()
-
 add_subdirectory(packet)
 add_subdirectory(connection)
 add_subdirectory(renderer)
